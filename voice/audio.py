@@ -1,0 +1,48 @@
+"""Audio as the rest of the code sees it: mono float32 samples, and 16-bit PCM on the wire."""
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+
+RATE = 16_000
+"""Samples a second, for everything that listens."""
+
+NO_SAMPLES: Samples = np.zeros(0, np.float32)
+
+
+def samples_in(seconds: float) -> int:
+    return round(seconds * RATE)
+
+
+def from_pcm(pcm: bytes) -> Samples:
+    return np.frombuffer(pcm, "<i2").astype(np.float32) / np.float32(32768)
+
+
+def to_pcm(samples: Samples) -> bytes:
+    return np.clip(np.rint(samples * 32768), -32768, 32767).astype("<i2").tobytes()
+
+
+class PcmConverter:
+    """Converts a client's PCM to mono at RATE, wherever the chunks happen to be cut."""
+
+    def __init__(self, rate: int, channels: int) -> None:
+        self._channels = channels
+        self._partial_frame = b""
+        self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1)
+
+    def convert(self, pcm: bytes) -> Samples:
+        pcm = self._partial_frame + pcm
+        whole = len(pcm) - len(pcm) % (2 * self._channels)
+        self._partial_frame = pcm[whole:]
+        mono: Samples = from_pcm(pcm[:whole]).reshape(-1, self._channels).mean(axis=1)
+        return self._resampler.resample_chunk(mono) if self._resampler else mono
+
+    def flush(self) -> Samples:
+        """The samples that the resampler's filter still holds."""
+        if self._resampler is None:
+            return NO_SAMPLES
+        rest: Samples = self._resampler.resample_chunk(NO_SAMPLES, last=True)
+        self._resampler.clear()
+        return rest

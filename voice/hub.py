@@ -1,0 +1,133 @@
+"""Finds models on disk, and fetches and converts those that are missing."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import ctranslate2
+import platformdirs
+import structlog
+from filelock import FileLock
+from huggingface_hub import snapshot_download
+
+from voice.config import Config
+from voice.failure import Failure
+
+log = structlog.get_logger()
+
+_SIDE_FILES = [
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    "preprocessor_config.json",
+]
+
+
+class HubConfig(Config):
+    commcoach_model_dir: Path = platformdirs.user_cache_path("commcoach") / "models"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A hub name or a path, with the setting that chose it, for error messages."""
+
+    name: str
+    setting: str
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Failure:
+            raise
+        except Exception as error:
+            # The detail can hold paths and URLs, so only the operator's log gets it.
+            log.error("model.unavailable", model=self.name, cause=str(error))
+            raise Failure(
+                "model_unavailable",
+                f"The model {self.name} could not be fetched or loaded ({type(error).__name__}). "
+                f"Check the server's log and connection, or change {self.setting}.",
+            ) from error
+
+
+def best_device() -> str:
+    return "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
+
+
+def cache_folder(name: str) -> Path:
+    return HubConfig().commcoach_model_dir / name.replace("/", "--")
+
+
+def is_on_disk(model: Model, weights: str) -> bool:
+    return _ctranslate2_home(model, weights).exists()
+
+
+def ctranslate2_folder(model: Model, weights: str) -> Path:
+    """The model in CTranslate2's format. Once it is on disk, this needs no network."""
+    home = _ctranslate2_home(model, weights)
+    if not home.exists():
+        home.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{home}.lock"):
+            if not home.exists():
+                _install(model, weights, home)
+    if not (home / "tokenizer.json").exists():
+        # faster-whisper would quietly download another model's tokenizer.
+        raise Failure(
+            "model_unavailable",
+            f"The model {model.name} has no tokenizer.json. Add it, or change {model.setting}.",
+        )
+    return home
+
+
+def _ctranslate2_home(model: Model, weights: str) -> Path:
+    folder = Path(model.name).expanduser()
+    if (folder / "model.bin").is_file():
+        return folder
+    if not folder.is_dir():
+        return cache_folder(f"{model.name}-{weights}")
+    # Replacing a file in the folder leads to a new conversion.
+    contents = sorted((str(file), file.stat().st_mtime_ns) for file in folder.resolve().iterdir())
+    digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:12]
+    return cache_folder(f"{folder.name}-{digest}-{weights}")
+
+
+def _install(model: Model, weights: str, home: Path) -> None:
+    source = Path(model.name).expanduser()
+    if not source.is_dir():
+        source = _download(model.name)
+    with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
+        built = Path(scratch) / "model"
+        if (source / "model.bin").exists():
+            shutil.copytree(source, built)
+        else:
+            log.info("model.converting", model=model.name)
+            _convert(source, built, weights)
+        built.rename(home)
+
+
+def _download(name: str) -> Path:
+    log.info("model.fetching", model=name)
+    wanted = ["*.json", "*.txt", "*.jinja", "model*.safetensors", "model.bin"]
+    folder = Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns=["*fp32*", "*/*"]))
+    if not any(folder.glob("model*.safetensors")) and not (folder / "model.bin").exists():
+        snapshot_download(name, allow_patterns=["pytorch_model*.bin"])
+    return folder
+
+
+def _convert(source: Path, target: Path, weights: str) -> None:
+    # In a process of its own, which takes torch's gigabyte with it when it ends.
+    command = [sys.executable, "-m", "ctranslate2.converters.transformers"]
+    command += ["--model", str(source), "--output_dir", str(target), "--quantization", weights]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)  # noqa: S603
+    if result.returncode:
+        raise RuntimeError(f"Conversion failed: {result.stderr[-500:]}")
+    for name in _SIDE_FILES:
+        if (source / name).exists():
+            shutil.copyfile(source / name, target / name)

@@ -1,0 +1,173 @@
+"""The caller's side of a job: send it, read its results, notice when it is lost."""
+
+import secrets
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from voice.failure import Failure
+from voice.jobs.bus import Bus, BusDown, Inbox, Payload
+from voice.jobs.job import lane_channel, workers_topic
+
+PROBE_SECONDS = 1.0
+PROBES_BEFORE_GIVING_UP = 10
+"""Long enough for a supervisor to restart a worker, or for Redis to come back."""
+PROBES_BEFORE_RESENDING = 2
+
+OnLoading = Callable[[str], Awaitable[None]]
+
+
+def no_worker(service: str) -> Failure:
+    command = f"manage.py runworker {service.partition('.')[0]}"
+    return Failure("no_worker", f"No {service} worker answers. Start one with `{command}`.")
+
+
+@dataclass(frozen=True)
+class ServiceState:
+    ready: bool
+    loading: bool = False
+    cause: str = ""
+
+
+async def service_state(bus: Bus, service: str, patience: float = 2) -> ServiceState:
+    """Asks the service's workers. One that is ready is enough."""
+    state = ServiceState(ready=False, cause=no_worker(service).message)
+    try:
+        async with bus.inbox() as inbox:
+            await bus.publish(workers_topic(service), {"kind": "probe", "reply_to": inbox.address})
+            while presence := await inbox.next(patience):
+                if presence["state"] == "ready":
+                    return ServiceState(ready=True)
+                if presence["state"] == "loading":
+                    state = ServiceState(False, True, f"The {service} model is still loading.")
+                elif not state.loading:
+                    state = ServiceState(False, cause=presence["cause"])
+                patience = 0.1
+    except BusDown as failure:
+        return ServiceState(False, cause=failure.message)
+    return state
+
+
+async def run_job(
+    bus: Bus,
+    service: str,
+    lane: str,
+    job_input: Payload,
+    *,
+    seconds: float,
+    on_loading: OnLoading | None = None,
+) -> AsyncGenerator[Payload]:
+    """Yields the job's results. Closing the generator cancels the job."""
+    while True:
+        async with bus.inbox() as inbox:
+            attempt = _Attempt(bus, inbox, service, lane, on_loading)
+            try:
+                await attempt.send(job_input, seconds)
+                while (result := await attempt.next_result()) is not None:
+                    yield result
+            except _Lost:
+                seconds -= time.time() - attempt.sent_at
+                if attempt.received or seconds <= 0:
+                    raise Failure("job_failed", f"The {service} worker stopped mid-job.") from None
+            else:
+                return
+            finally:
+                await attempt.withdraw()
+
+
+class _Lost(Exception):
+    pass
+
+
+class _Attempt:
+    """One sending of a job. While nothing comes back, it asks the workers who has it."""
+
+    def __init__(
+        self, bus: Bus, inbox: Inbox, service: str, lane: str, on_loading: OnLoading | None
+    ) -> None:
+        self._bus = bus
+        self._inbox = inbox
+        self._service = service
+        self._lane = lane
+        self._on_loading = on_loading
+        self._id = secrets.token_hex(12)
+        self._worker = ""
+        self._ended = False
+        self._unanswered_probes = 0
+        self._unclaimed_probes = 0
+        self.received = 0
+        self.sent_at = self._deadline = time.time()
+
+    async def send(self, job_input: Payload, seconds: float) -> None:
+        self._deadline += seconds
+        job = {
+            "type": "job",
+            "id": self._id,
+            "reply_to": self._inbox.address,
+            "deadline": self._deadline,
+            "input": job_input,
+        }
+        with suppress(BusDown):  # The probes will find it missing and it is sent again.
+            await self._bus.enqueue(lane_channel(self._service, self._lane), job)
+
+    async def next_result(self) -> Payload | None:
+        while True:
+            answer = await self._inbox.next(PROBE_SECONDS)
+            if answer is None:
+                await self._probe()
+            elif answer["kind"] == "presence":
+                self._note(answer)
+            elif self._is_first_to_answer(answer["worker"]):
+                if answer["kind"] != "loading":
+                    return self._read(answer)
+                if self._on_loading:
+                    await self._on_loading(answer["model"])
+
+    async def withdraw(self) -> None:
+        if not self._ended:
+            await self._tell_workers({"kind": "cancel"})
+
+    def _is_first_to_answer(self, worker: str) -> bool:
+        # channels-redis can hand one job to two competing workers.
+        self._worker = self._worker or worker
+        return worker == self._worker
+
+    def _read(self, answer: Payload) -> Payload | None:
+        self._unanswered_probes = self._unclaimed_probes = 0
+        if answer["kind"] == "failed":
+            self._ended = True
+            raise Failure(answer["code"], answer["message"])
+        if answer["number"] != self.received:
+            raise _Lost
+        if answer["kind"] == "done":
+            self._ended = True
+            return None
+        self.received += 1
+        result: Payload = answer["result"]
+        return result
+
+    def _note(self, presence: Payload) -> None:
+        self._unanswered_probes = 0
+        if presence["holds"]:
+            self._unclaimed_probes = 0
+            if presence["worker"] == self._worker and not self.received:
+                # Its model may be downloading. From here the worker watches the deadline.
+                self._deadline += PROBE_SECONDS
+        elif self._unclaimed_probes > PROBES_BEFORE_RESENDING and (
+            self._lane in presence["free_lanes"] or self._worker
+        ):
+            raise _Lost
+
+    async def _probe(self) -> None:
+        if self._unanswered_probes >= PROBES_BEFORE_GIVING_UP:
+            raise no_worker(self._service)
+        if time.time() > self._deadline:
+            raise Failure("job_failed", f"The {self._service} worker did not finish in time.")
+        self._unanswered_probes += 1
+        self._unclaimed_probes += 1
+        await self._tell_workers({"kind": "probe", "reply_to": self._inbox.address})
+
+    async def _tell_workers(self, order: Payload) -> None:
+        with suppress(BusDown):
+            await self._bus.publish(workers_topic(self._service), order | {"job": self._id})

@@ -1,0 +1,58 @@
+"""The base of our socket consumers."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from autobahn.exception import Disconnected
+from channels.consumer import get_handler_name
+from channels.exceptions import StopConsumer
+from channels.generic.websocket import AsyncWebsocketConsumer
+
+from voice.tasks import Background
+
+
+class Socket(AsyncWebsocketConsumer):
+    # The process's bus does all reading from the channel layer.
+    channel_layer_alias = None  # type: ignore[assignment]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tasks = Background()
+        self.is_gone = False
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Channels skips `disconnect` when a handler raises or the server shuts down.
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self.is_gone = True
+            self.gone()
+            await self.tasks.close()
+
+    async def dispatch(self, message: Mapping[str, Any]) -> None:
+        # Channels' own dispatch first waits for the one thread that all consumers share.
+        await getattr(self, get_handler_name(dict(message)))(message)
+
+    async def websocket_disconnect(self, message: Any) -> None:
+        raise StopConsumer
+
+    def gone(self) -> None:
+        """Called once, however the socket ends."""
+
+    async def send_text(self, text: str) -> None:
+        if not self.is_gone:
+            with suppress(Disconnected):  # The client closed, and the news is on its way.
+                await self.send(text)
+
+    async def hang_up(self, code: int = 1000) -> None:
+        if not self.is_gone:
+            self.is_gone = True
+            await self.close(code)
+
+
+class UnknownRoute(Socket):
+    """Without it, Channels answers an unknown path with a 500."""
+
+    async def connect(self) -> None:
+        await self.close()

@@ -1,0 +1,55 @@
+import asyncio
+import contextvars
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import structlog
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+
+async def cancel(*tasks: asyncio.Future[Any]) -> None:
+    """Cancels the tasks and waits until they have cleaned up."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Background:
+    """Tasks that outlive the call that starts them, and end with their owner."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._closing = asyncio.Event()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        # A request's context ties asgiref to a thread that ends with the request.
+        task = asyncio.create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    async def rest(self, seconds: float) -> None:
+        """A sleep that does not hold up `close`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._closing.wait()
+
+    async def close(self, grace: float = 0) -> None:
+        """Gives the tasks that many seconds to finish, then cancels them."""
+        self._closing.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(grace):
+                while self._tasks:
+                    await asyncio.wait(self._tasks)
+        while self._tasks:
+            await cancel(*self._tasks)
+            await asyncio.sleep(0)
+
+    def _reap(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("task.crashed", exc_info=error)
