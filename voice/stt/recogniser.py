@@ -1,0 +1,74 @@
+"""Recognition as its callers see it: a clip goes to an `stt` worker, and text comes back."""
+
+from contextlib import aclosing
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol, Self
+
+from voice.audio import Samples, from_pcm, to_pcm
+from voice.failure import Failure
+from voice.jobs.bus import Bus, Payload
+from voice.jobs.client import run_job
+
+SERVICE = "stt"
+
+
+class Lane(StrEnum):
+    """In order of priority."""
+
+    FINAL = "final"
+    FIRST_INTERIM = "first-interim"
+    INTERIM = "interim"
+    UPLOAD = "upload"
+
+
+# A late interim is worthless, while a late final is still the user's words.
+_DEADLINES = {Lane.FINAL: 120, Lane.FIRST_INTERIM: 2, Lane.INTERIM: 2, Lane.UPLOAD: 600}
+
+_CODES = {
+    "unsupported_language": "unsupported_language",
+    "job_failed": "stt_failed",
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    samples: Samples
+    language: str
+    context: str = ""
+    """What was said just before, in the same turn."""
+
+    def to_payload(self) -> Payload:
+        return {"pcm": to_pcm(self.samples), "language": self.language, "context": self.context}
+
+    @classmethod
+    def from_payload(cls, payload: Payload) -> Self:
+        return cls(from_pcm(payload["pcm"]), payload["language"], payload["context"])
+
+
+@dataclass(frozen=True)
+class Recognition:
+    text: str
+    """Empty if there were no words. It starts with a space in languages that use them."""
+    language: str
+    log_probability: float = 0
+    """Summed over the tokens."""
+    tokens: int = 0
+
+
+class Recogniser(Protocol):
+    async def recognise(self, clip: Clip, lane: Lane) -> Recognition: ...
+
+
+class WorkerRecogniser:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+
+    async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
+        job = run_job(self._bus, SERVICE, lane, clip.to_payload(), seconds=_DEADLINES[lane])
+        try:
+            async with aclosing(job):
+                [result] = [result async for result in job]
+        except Failure as failure:
+            raise Failure(_CODES.get(failure.code, "stt_unavailable"), failure.message) from failure
+        return Recognition(**result)

@@ -1,0 +1,195 @@
+"""Where turns and their pieces begin and end.
+
+Everything is counted in samples, so the result does not depend on how fast the audio arrives.
+"""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from voice.audio import RATE, samples_in
+from voice.stt.activity import CONTINUES_AT, FRAME, OPENS_AT
+
+OPENING_FRAMES = 2
+LEAD_IN = samples_in(0.5)
+PAUSE = samples_in(0.16)
+LONG_TURN = samples_in(120)
+LONGEST_TURN = samples_in(150)
+CUT_SEARCH_FRAMES = samples_in(4) // FRAME
+CUT_WIDTH_FRAMES = 5
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    @property
+    def seconds(self) -> float:
+        return (self.end - self.start) / RATE
+
+
+@dataclass(frozen=True)
+class Rules:
+    """In seconds."""
+
+    silence: float = 0.6
+    extra_if_unfinished: float = 0.9
+    cuts: tuple[tuple[float, float], ...] = ((3, 0.4), (6, 0.16))
+    """Pairs of (piece, pause): a piece that long is closed at a pause that long."""
+    longest_piece: float = 14
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Someone began to speak."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The speaker goes on, and this piece of the turn will not change any more."""
+
+    piece: Span
+
+
+@dataclass(frozen=True)
+class Quiet:
+    """The silence is long enough. Call `end` unless the sentence is plainly unfinished."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    last_piece: Span | None
+    speech: list[Span]
+    loudness: float
+    """The speech's root mean square, in dBFS."""
+
+
+Event = Opened | Cut | Quiet | Ended
+
+
+@dataclass
+class _Turn:
+    piece_start: int
+    speech: list[Span]
+    energies: list[float] = field(default_factory=list)
+
+
+class Segmenter:
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._turn: _Turn | None = None
+        self._opening_frames = 0
+        self._recognised_to = 0
+        self._recent_energies: deque[float] = deque(maxlen=CUT_SEARCH_FRAMES)
+        self.position = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self._turn is not None
+
+    @property
+    def silence(self) -> int:
+        return self.position - self._turn.speech[-1].end if self._turn else 0
+
+    @property
+    def is_paused(self) -> bool:
+        """While true, `open_piece` stays as it is, so recognising it now is not wasted."""
+        return self.silence >= PAUSE
+
+    @property
+    def open_piece(self) -> Span | None:
+        """The speech since the last cut, with a little of the pause after it."""
+        if self._turn is None or self._turn.speech[-1].end <= self._turn.piece_start:
+            return None
+        return Span(self._turn.piece_start, min(self.position, self._turn.speech[-1].end + PAUSE))
+
+    @property
+    def needed_from(self) -> int:
+        """No later piece will hold audio from before this position."""
+        if self._turn:
+            return self._turn.piece_start
+        return max(self._recognised_to, self.position - self._opening_frames * FRAME - LEAD_IN)
+
+    def push(self, probability: float, energy: float) -> list[Event]:
+        """Takes the next frame's speech probability and mean square."""
+        self._recent_energies.append(energy)
+        if self._turn is None:
+            return self._wait_for_speech(probability, energy)
+        if probability >= CONTINUES_AT:
+            events = self._speak(self._turn, energy)
+        else:
+            events = self._keep_silent(self._turn)
+        return events + self._enforce_limits()
+
+    def commit(self, unframed: int) -> Ended | None:
+        """Ends the turn now, with the samples that did not fill a frame."""
+        self.position += unframed
+        ended = self.end() if self._turn else None
+        self._opening_frames = 0
+        self._recognised_to = self.position
+        self._recent_energies.clear()
+        return ended
+
+    def end(self) -> Ended:
+        assert self._turn is not None
+        piece, turn = self.open_piece, self._turn
+        self._recognised_to = piece.end if piece else turn.piece_start
+        self._turn = None
+        return Ended(piece, turn.speech, float(10 * np.log10(np.mean(turn.energies) + 1e-10)))
+
+    def _wait_for_speech(self, probability: float, energy: float) -> list[Event]:
+        self.position += FRAME
+        self._opening_frames = self._opening_frames + 1 if probability >= OPENS_AT else 0
+        if self._opening_frames < OPENING_FRAMES:
+            return []
+        speech = Span(self.position - OPENING_FRAMES * FRAME, self.position)
+        self._turn = _Turn(self.needed_from, [speech], [energy])
+        self._opening_frames = 0
+        return [Opened()]
+
+    def _speak(self, turn: _Turn, energy: float) -> list[Event]:
+        events: list[Event] = []
+        piece, pause = self.open_piece, self.silence / RATE
+        if self.is_paused:
+            if piece and any(piece.seconds >= s and pause >= p for s, p in self._rules.cuts):
+                turn.piece_start = piece.end
+                events.append(Cut(piece))
+            start = self.position
+        else:
+            start = turn.speech.pop().start
+        self.position += FRAME
+        turn.speech.append(Span(start, self.position))
+        turn.energies.append(energy)
+        return events
+
+    def _keep_silent(self, turn: _Turn) -> list[Event]:
+        self.position += FRAME
+        enough = samples_in(self._rules.silence)
+        if self.is_paused and self.position - turn.speech[0].start >= LONG_TURN:
+            return [self.end()]
+        if self.silence >= enough + samples_in(self._rules.extra_if_unfinished):
+            return [self.end()]
+        return [Quiet()] if enough <= self.silence < enough + FRAME else []
+
+    def _enforce_limits(self) -> list[Event]:
+        turn, piece = self._turn, self.open_piece
+        if turn is None or piece is None or self.silence:
+            return []
+        turn_is_over = self.position - turn.speech[0].start >= LONGEST_TURN
+        if not turn_is_over and piece.seconds < self._rules.longest_piece:
+            return []
+        turn.piece_start = cut = max(self._quietest_moment(), piece.start + FRAME)
+        if not turn_is_over:
+            return [Cut(Span(piece.start, cut))]
+        # What follows the cut opens the next turn, so that no word is split or dropped.
+        speech = [Span(start, min(end, cut)) for start, end in turn.speech if start < cut]
+        ended = Ended(Span(piece.start, cut), speech, self.end().loudness)
+        self._turn = _Turn(cut, [Span(cut, self.position)], turn.energies[-1:])
+        return [ended, Opened()]
+
+    def _quietest_moment(self) -> int:
+        energies = np.convolve(self._recent_energies, np.ones(CUT_WIDTH_FRAMES), "valid")
+        frames_back = len(energies) - 1 - int(energies.argmin())
+        return self.position - frames_back * FRAME - CUT_WIDTH_FRAMES * FRAME // 2

@@ -1,0 +1,143 @@
+"""Turns a stream of audio into interims and finals."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from voice.audio import Samples, samples_in
+from voice.stt.activity import FRAME, Detector, SpeechDetector
+from voice.stt.recogniser import Lane, Recogniser
+from voice.stt.segmenter import Cut, Ended, Event, Opened, Quiet, Rules, Segmenter, Span
+from voice.stt.tape import Tape
+from voice.stt.turn import Transcript, TurnText
+from voice.stt.unfinished import is_unfinished
+
+FIRST_INTERIM_AFTER = samples_in(0.16)
+INTERIM_EVERY = samples_in(0.4)
+FRAMES_ON_THE_LOOP = 8
+"""A live chunk's frames take less time than the hop to a thread would."""
+
+
+@dataclass(frozen=True)
+class Final:
+    """A turn's end. Its text is empty if it held no words."""
+
+    segment_id: str
+    transcript: Transcript
+    speech: list[Span]
+    loudness: float
+    end: int
+    """Audio before this position has been dealt with."""
+
+
+class Audience(Protocol):
+    async def turn_opened(self) -> None: ...
+
+    async def interim(self, segment_id: str, text: str) -> None: ...
+
+    async def turn_ended(self, final: Final) -> None: ...
+
+
+class Transcriber:
+    """Call `feed` and `commit` from one task. Both return once the turns they end are told."""
+
+    def __init__(
+        self,
+        recogniser: Recogniser,
+        audience: Audience,
+        language: str,
+        rules: Rules,
+        lane: Lane = Lane.FINAL,
+        new_detector: Callable[[], Detector] = SpeechDetector,
+    ) -> None:
+        self._audience = audience
+        self._new_turn = partial(TurnText, recogniser, language, lane)
+        self._new_detector = new_detector
+        self._detector = new_detector()
+        self._segmenter = Segmenter(rules)
+        self._tape = Tape()
+        self._turn = self._new_turn()
+        self._next_interim_at = 0
+
+    @property
+    def is_in_turn(self) -> bool:
+        return self._segmenter.is_open
+
+    async def feed(self, samples: Samples) -> None:
+        self._tape.append(samples)
+        unread = self._tape.read(Span(self._segmenter.position, self._tape.end))
+        frames = unread[: len(unread) // FRAME * FRAME].reshape(-1, FRAME)
+        if len(frames) <= FRAMES_ON_THE_LOOP:
+            measures = self._measure(frames)
+        else:
+            measures = await asyncio.to_thread(self._measure, frames)
+        for probability, energy in measures:
+            for event in self._segmenter.push(probability, energy):
+                await self._handle(event)
+        if not self._segmenter.is_paused:
+            await self._turn.drop_speculation()
+        self._tape.forget_before(self._segmenter.needed_from)
+
+    async def work_ahead(self) -> None:
+        """Starts an interim or a speculation. Behind a backlog, either would be wasted."""
+        piece = self._segmenter.open_piece
+        if piece is None:
+            return
+        if self._segmenter.is_paused:
+            await self._turn.speculate(piece, self._tape.read(piece))
+        elif self._wants_interim(piece):
+            self._next_interim_at = piece.end + (INTERIM_EVERY if self._turn.shown else 0)
+            show = partial(self._audience.interim, self._turn.id)
+            self._turn.start_interim(self._tape.read(piece), show)
+
+    async def commit(self) -> None:
+        ended = self._segmenter.commit(self._tape.end - self._segmenter.position)
+        # What comes next need not follow on from what came before.
+        self._detector = self._new_detector()
+        if ended:
+            await self._end_turn(ended)
+
+    async def close(self) -> None:
+        await self._turn.close()
+
+    def _measure(self, frames: Samples) -> list[tuple[float, float]]:
+        return [(self._detector.speech_probability(f), float(np.mean(f * f))) for f in frames]
+
+    def _wants_interim(self, piece: Span) -> bool:
+        # One that starts as the speaker falls silent would only be in the final's way.
+        in_the_way = self._segmenter.silence and self._turn.shown
+        return not (self._turn.awaits_interim or in_the_way) and piece.end >= self._next_interim_at
+
+    async def _handle(self, event: Event) -> None:
+        match event:
+            case Opened():
+                self._next_interim_at = self._segmenter.position + FIRST_INTERIM_AFTER
+                await self._audience.turn_opened()
+            case Cut(piece):
+                await self._turn.close_piece(piece, self._tape.read(piece))
+            case Quiet():
+                so_far = await self._recognise_up_to(self._segmenter.open_piece)
+                if is_unfinished(so_far.text, so_far.language):
+                    await self._audience.interim(self._turn.id, so_far.text)
+                else:
+                    await self._end_turn(self._segmenter.end())
+            case Ended():
+                await self._end_turn(event)
+
+    async def _recognise_up_to(self, piece: Span | None) -> Transcript:
+        if piece:
+            await self._turn.speculate(piece, self._tape.read(piece))
+        else:
+            await self._turn.drop_speculation()
+        return await self._turn.transcript()
+
+    async def _end_turn(self, ended: Ended) -> None:
+        transcript = await self._recognise_up_to(ended.last_piece)
+        end = self._segmenter.needed_from
+        final = Final(self._turn.id, transcript, ended.speech, ended.loudness, end)
+        self._turn = self._new_turn()
+        await self._audience.turn_ended(final)

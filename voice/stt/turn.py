@@ -1,0 +1,113 @@
+"""The recognition of one turn: its closed pieces, the speculation on the open one, its interims."""
+
+import asyncio
+import math
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+import structlog
+
+from voice.audio import Samples
+from voice.failure import Failure
+from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
+from voice.stt.segmenter import Span
+from voice.tasks import cancel
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    language: str
+    confidence: float
+    """The geometric mean of the tokens' probabilities."""
+
+
+def join(pieces: Sequence[Recognition], language: str) -> Transcript:
+    spoken = [piece for piece in pieces if piece.text]
+    tokens = sum(piece.tokens for piece in spoken)
+    return Transcript(
+        text="".join(piece.text for piece in spoken).strip(),
+        language=spoken[0].language if spoken else language,
+        confidence=math.exp(sum(p.log_probability for p in spoken) / tokens) if tokens else 0,
+    )
+
+
+class TurnText:
+    def __init__(self, recogniser: Recogniser, language: str, lane: Lane) -> None:
+        self.id = f"seg-{uuid.uuid4()}"
+        self._recogniser = recogniser
+        self._language = language
+        self._lane = lane
+        self._pieces: list[asyncio.Task[Recognition]] = []
+        self._speculation: tuple[Span, asyncio.Task[Recognition]] | None = None
+        self._interim: asyncio.Task[None] | None = None
+        self.shown = ""
+
+    @property
+    def awaits_interim(self) -> bool:
+        return self._interim is not None and not self._interim.done()
+
+    async def speculate(self, span: Span, samples: Samples) -> None:
+        """Starts to recognise the open piece, in the hope that the speaker has finished."""
+        if self._speculation is None or self._speculation[0] != span:
+            await self.drop_speculation()
+            recognition = self._recognise_after(list(self._pieces), samples, self._lane)
+            self._speculation = span, asyncio.create_task(recognition)
+
+    async def drop_speculation(self) -> None:
+        if self._speculation:
+            (_, task), self._speculation = self._speculation, None
+            await cancel(task)
+
+    async def close_piece(self, span: Span, samples: Samples) -> None:
+        await self.speculate(span, samples)
+        assert self._speculation is not None
+        self._pieces.append(self._speculation[1])
+        self._speculation = None
+
+    async def transcript(self) -> Transcript:
+        """The closed pieces and the speculation, once they are recognised."""
+        await self._drop_interim()
+        tasks = self._pieces + ([self._speculation[1]] if self._speculation else [])
+        return join([await task for task in tasks], self._language)
+
+    def start_interim(self, samples: Samples, show: Callable[[str], Awaitable[None]]) -> None:
+        self._interim = asyncio.create_task(self._show_interim(list(self._pieces), samples, show))
+
+    async def close(self) -> None:
+        await self._drop_interim()
+        await self.drop_speculation()
+        await cancel(*self._pieces)
+
+    async def _drop_interim(self) -> None:
+        if self._interim:
+            await cancel(self._interim)
+
+    async def _show_interim(
+        self,
+        earlier: list[asyncio.Task[Recognition]],
+        samples: Samples,
+        show: Callable[[str], Awaitable[None]],
+    ) -> None:
+        lane = Lane.INTERIM if self.shown else Lane.FIRST_INTERIM
+        try:
+            latest = await self._recognise_after(earlier, samples, lane)
+        except Failure as failure:
+            # Interims thin out under load. A lasting fault reaches the user with the final.
+            log.info("interim.skipped", cause=failure.message)
+            return
+        text = join([*(task.result() for task in earlier), latest], self._language).text
+        if latest.text and text != self.shown:
+            self.shown = text
+            await show(text)
+
+    async def _recognise_after(
+        self, earlier: list[asyncio.Task[Recognition]], samples: Samples, lane: Lane
+    ) -> Recognition:
+        """Waits for the earlier pieces: they give the context, and settle an `auto` language."""
+        before = join([await asyncio.shield(task) for task in earlier], self._language)
+        context = f" {before.text[-400:]}" if before.text and lane == self._lane else ""
+        return await self._recogniser.recognise(Clip(samples, before.language, context), lane)
