@@ -1,0 +1,79 @@
+"""Cuts text into sentences while it is still being written."""
+
+import re
+
+import pysbd
+from pysbd.languages import LANGUAGE_CODES
+
+LONGEST_SENTENCE = 400
+"""Characters. Text without any sentence end is cut here, so that speech still begins."""
+
+_CLOSERS = "\"'»«“”\N{RIGHT SINGLE QUOTATION MARK})\\]*_」"
+_CANDIDATE = re.compile(rf"[.!?…।؟]+[{_CLOSERS}]*(?=\s)|[。\uff01\uff1f]+[{_CLOSERS}]*(?=.)|\n")
+_NEXT_WORD = re.compile(r"\s*\S+?(?=[\s.,!?])")
+_POSSIBLE_NEXT_WORDS = (" Next", " next", " 5")
+_SURE_END = re.compile(rf"(?:[^\W\d]{{3}}\.|[!?。\uff01\uff1f])[{_CLOSERS}]*$")
+
+
+class SentenceSplitter:
+    def __init__(self, language: str) -> None:
+        self._rules = pysbd.Segmenter(language if language in LANGUAGE_CODES else "en")
+        self._text = ""
+        self._undecided_from = 0
+
+    def push(self, text: str) -> list[str]:
+        """The sentences that this text completes. Joined, they give back the text."""
+        sentences = []
+        # In steps, so that a long text costs no more per character than a short one.
+        for start in range(0, len(text), LONGEST_SENTENCE):
+            self._text += text[start : start + LONGEST_SENTENCE]
+            while end := self._sentence_end() or self._forced_end():
+                sentences.append(self._take(end))
+        return sentences
+
+    def pause(self) -> list[str]:
+        """The writer has stalled: gives up a sentence that only lacks the space after it."""
+        if _SURE_END.search(self._text) and self._ends_whatever_follows(self._text):
+            return self.finish()
+        return []
+
+    def finish(self) -> list[str]:
+        return [self._take(len(self._text))] if self._text else []
+
+    def _take(self, end: int) -> str:
+        sentence, self._text = self._text[:end], self._text[end:]
+        self._undecided_from = 0
+        return sentence
+
+    def _sentence_end(self) -> int | None:
+        for candidate in _CANDIDATE.finditer(self._text, self._undecided_from):
+            end = candidate.end()
+            before = self._text[:end]
+            if any(character.isalpha() for character in before):
+                if candidate[0][0] not in ".!?…":
+                    return end
+                if next_word := _NEXT_WORD.match(self._text, end):
+                    if self._ends_before(before, next_word[0]):
+                        return end
+                else:
+                    return end if self._ends_whatever_follows(before) else None
+            self._undecided_from = end
+        return None
+
+    def _forced_end(self) -> int | None:
+        if len(self._text) <= LONGEST_SENTENCE:
+            return None
+        head = self._text[:LONGEST_SENTENCE]
+        return head.rfind(", ", 100) + 1 or head.rfind(" ", 100) + 1 or LONGEST_SENTENCE
+
+    def _ends_whatever_follows(self, text: str) -> bool:
+        return all(self._ends_before(text, word) for word in _POSSIBLE_NEXT_WORDS)
+
+    def _ends_before(self, text: str, next_word: str) -> bool:
+        last: str = self._rules.processor(f"{text} {next_word.strip()} so").process()[-1]
+        return len(last.strip()) <= len(f"{next_word.strip()} so")
+
+
+def split_sentences(text: str, language: str) -> list[str]:
+    splitter = SentenceSplitter(language)
+    return splitter.push(text) + splitter.finish()
