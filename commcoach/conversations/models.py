@@ -1,0 +1,103 @@
+import uuid
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+from avatars.models import Avatar
+from commcoach.instances.models import Instance
+
+
+def new_key() -> str:
+    return str(uuid.uuid4())
+
+
+class Session(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    instance = models.ForeignKey(Instance, models.CASCADE, related_name="sessions")
+    user = models.ForeignKey(User, models.CASCADE, related_name="coaching_sessions")
+    avatar = models.ForeignKey(Avatar, models.SET_NULL, null=True, blank=True)
+    language = models.CharField(max_length=35)
+    voice_output = models.BooleanField(default=True)
+    floor_until = models.DateTimeField(
+        null=True, editable=False, help_text="The user is speaking, so replies wait until then."
+    )
+    created_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+    def lock(self) -> None:
+        """Serialises changes to this session's messages and replies, across all servers."""
+        locked = Session.objects.select_for_update().values_list("floor_until", flat=True)
+        self.floor_until = locked.get(id=self.id)
+
+
+class Role(models.TextChoices):
+    USER = "user"
+    ASSISTANT = "assistant"
+
+
+class Message(models.Model):
+    session = models.ForeignKey(Session, models.CASCADE, related_name="messages")
+    key = models.CharField(
+        max_length=128, default=new_key, help_text="The id that clients see.", editable=False
+    )
+    role = models.CharField(max_length=10, choices=Role)
+    text = models.TextField()
+    language = models.CharField(max_length=8)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("session", "key"), name="message_key"),)
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Turn(models.Model):
+    """How a spoken message was said. Its message's key is the final's `segmentId`."""
+
+    message = models.OneToOneField(Message, models.CASCADE, related_name="turn")
+    confidence = models.FloatField()
+    speech = models.JSONField(help_text="Start and end of each stretch, in ms into the stream.")
+    loudness = models.FloatField(help_text="dBFS")
+    first_interim_ms = models.PositiveIntegerField(null=True)
+    final_ms = models.PositiveIntegerField()
+    posted_as = models.CharField(
+        max_length=128, blank=True, help_text="The id of the post that repeated this final."
+    )
+
+    def __str__(self) -> str:
+        return f"Turn {self.pk}"
+
+
+class Outcome(models.TextChoices):
+    COMPLETE = "complete"
+    SUPERSEDED = "superseded"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+class Reply(models.Model):
+    """Anyone may decide the outcome. The process that holds the lease then ends the reply."""
+
+    id = models.BigAutoField(primary_key=True)
+    key = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="replies")
+    question = models.ForeignKey(Message, models.CASCADE, related_name="replies")
+    answer = models.OneToOneField(Message, models.SET_NULL, null=True, related_name="written_by")
+    lease_until = models.DateTimeField()
+    is_speaking = models.BooleanField(default=False, help_text="Its audio has begun.")
+    outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
+    error_code = models.CharField(max_length=40, blank=True)
+    error_message = models.TextField(blank=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ("id",)
+        verbose_name_plural = "replies"
+
+    def __str__(self) -> str:
+        return str(self.key)

@@ -1,0 +1,39 @@
+from django.contrib.auth.models import User
+from ninja import Router
+
+from commcoach.database import query
+from commcoach.instances.access import instance_of
+from commcoach.instances.http_auth import CallerRequest
+from commcoach.wire import Wire
+
+router = Router(by_alias=True)
+
+
+class AvatarOut(Wire):
+    id: str
+    name: str
+
+
+class InstanceOut(Wire):
+    id: str
+    name: str
+    commcoach_voice_provider: str
+    language: str
+    avatars: list[AvatarOut]
+
+
+@router.get("/{slug:instance_id}/", response=InstanceOut, include_in_schema=False)
+@router.get("/{slug:instance_id}", response=InstanceOut)
+async def get_instance(request: CallerRequest, instance_id: str) -> InstanceOut:
+    return await query(_describe, request.auth.user, instance_id)
+
+
+def _describe(user: User, slug: str) -> InstanceOut:
+    instance = instance_of(user, slug)
+    return InstanceOut(
+        id=instance.slug,
+        name=instance.name,
+        commcoach_voice_provider=instance.voice_provider,
+        language=instance.language,
+        avatars=[AvatarOut(id=a.avatar_id, name=a.name) for a in instance.avatars.all()],
+    )

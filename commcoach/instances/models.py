@@ -1,0 +1,82 @@
+import hashlib
+import secrets
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from avatars.models import Avatar
+from voice.failure import Failure
+from voice.languages import AUTO, parse_language
+
+
+def validate_language(tag: str) -> None:
+    try:
+        language = parse_language(tag)
+    except Failure as failure:
+        raise ValidationError(failure.message) from failure
+    if language == AUTO:
+        raise ValidationError("Name a language here. A session can still choose auto.")
+
+
+class VoiceProvider(models.TextChoices):
+    BROWSER_SPEECH = "browserSpeech", "browserSpeech: the browser's own recognition"
+    STREAMED_STT = "streamedStt", "streamedStt: audio is streamed to this server"
+
+
+class Instance(models.Model):
+    slug = models.SlugField("instance id", unique=True, max_length=64)
+    name = models.CharField(max_length=100)
+    language = models.CharField(
+        max_length=35,
+        default="en",
+        validators=[validate_language],
+        help_text="The default for new sessions: a tag such as en or de-CH.",
+    )
+    voice_provider = models.CharField(
+        "commcoachVoiceProvider",
+        max_length=20,
+        choices=VoiceProvider,
+        default=VoiceProvider.BROWSER_SPEECH,
+    )
+    silence_ms = models.PositiveIntegerField(
+        "silence that ends a turn (ms)",
+        default=600,
+        validators=[MinValueValidator(200), MaxValueValidator(5000)],
+    )
+    members = models.ManyToManyField(User, related_name="instances", blank=True)
+    avatars = models.ManyToManyField(Avatar, related_name="instances", blank=True)
+
+    class Meta:
+        ordering = ("slug",)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ApiKey(models.Model):
+    """Only the hash is kept. Keys are random, so a fast hash is enough."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="api_keys")
+    label = models.CharField(max_length=100, blank=True)
+    prefix = models.CharField("starts with", max_length=12, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"
+
+    @staticmethod
+    def digest_of(key: str) -> str:
+        return hashlib.sha256(key.encode()).hexdigest()
+
+    def issue(self) -> str:
+        """Saves the row with a new key, and returns that key for the only time."""
+        key = f"cc_{secrets.token_urlsafe(32)}"
+        self.prefix, self.digest = key[:8], self.digest_of(key)
+        self.save()
+        return key

@@ -1,0 +1,26 @@
+"""What all HTTP bodies and socket messages have in common."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic.alias_generators import to_camel
+
+ClientId = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,128}$")]
+"""An id that the client chooses: printable ASCII without spaces."""
+
+
+class Wire(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True
+    )
+
+    def payload(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
+    """pydantic's first complaint as a sentence."""
+    error = next(iter(errors))
+    field = f"{error['loc'][-1]}: " if error["loc"] else ""
+    return f"{field}{error['msg'][:200]}."
