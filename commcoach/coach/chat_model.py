@@ -1,0 +1,73 @@
+"""A Transformers chat model, run by CTranslate2."""
+
+import json
+import re
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+
+import ctranslate2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from tokenizers import Tokenizer
+from tokenizers.decoders import DecodeStream
+
+from commcoach.coach.coach import Line, Prompt
+from voice.failure import Failure
+
+HISTORY_TOKENS = 768
+"""Each token of the prompt delays the first word."""
+LONGEST_PROMPT = 6000
+ENOUGH_TOKENS = 60
+"""Small models ramble. Past this, the answer ends with its current sentence."""
+MOST_TOKENS = 400
+_SENTENCE_END = re.compile(r"([^\W\d]{3}\.|[!?。])[\"”»)]?\s*$")
+
+
+class ChatModel:
+    def __init__(self, folder: Path, device: str) -> None:
+        self._generator = ctranslate2.Generator(str(folder), device, intra_threads=1)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        # Transformers would do the same, but importing it costs the worker seconds and torch.
+        template = folder / "chat_template.jinja"
+        self._template = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True
+        ).from_string(
+            template.read_text("utf-8")
+            if template.exists()
+            else json.loads((folder / "tokenizer_config.json").read_bytes())["chat_template"],
+            json.loads((folder / "config.json").read_bytes()),
+        )
+        markers = self._tokenizer.get_added_tokens_decoder().values()
+        self._markers = re.compile("|".join(re.escape(m.content) for m in markers if m.special))
+
+    def tokens(self, prompt: Prompt) -> list[str]:
+        chat = prompt.chat(HISTORY_TOKENS, lambda text: len(self._tokenizer.encode(text)))
+        messages = [Line(role=line["role"], content=self._defuse(line["content"])) for line in chat]
+        text = self._template.render(messages=messages, add_generation_prompt=True)
+        tokens: list[str] = self._tokenizer.encode(text, add_special_tokens=False).tokens
+        return tokens
+
+    def write(self, prompt: Prompt) -> Generator[str]:
+        tokens = self.tokens(prompt)
+        if len(tokens) > LONGEST_PROMPT:
+            raise Failure("coach_failed", "The message is too long for the embedded coach.")
+        steps = self._generator.generate_tokens(
+            tokens,
+            max_length=MOST_TOKENS,
+            sampling_topk=20,
+            sampling_temperature=0.4,
+            repetition_penalty=1.1,
+        )
+        decoder = DecodeStream(skip_special_tokens=True)
+        written = ""
+        with closing(steps):
+            for step in steps:
+                if text := decoder.step(self._tokenizer, step.token_id):
+                    written += text
+                    yield text
+                if step.step >= ENOUGH_TOKENS and _SENTENCE_END.search(written):
+                    return
+
+    def _defuse(self, text: str) -> str:
+        """A user who writes `<|im_end|>` must not be able to start another role's line."""
+        return self._markers.sub(lambda marker: " ".join(marker[0]), text)

@@ -1,0 +1,58 @@
+"""The language model's one interface, and what it is told."""
+
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypedDict
+
+from voice.languages import english_name
+
+DEFAULT_PERSONA = "You are a warm, practical communication coach."
+
+
+class Line(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Prompt:
+    persona: str
+    language: str
+    history: list[Line]
+    """Oldest first, and ending with the user."""
+
+    def chat(self, budget: int, size: Callable[[str], int] = len) -> list[Line]:
+        """The instructions, what the user just said, and as much before it as the budget allows."""
+        *earlier, question = _alternating(self.history)
+        kept = [question]
+        budget -= size(question["content"])
+        for line in reversed(earlier):
+            if (budget := budget - size(line["content"])) < 0:
+                break
+            kept.append(line)
+        if kept[-1]["role"] == "assistant":
+            kept.pop()
+        return [Line(role="system", content=self._instructions()), *reversed(kept)]
+
+    def _instructions(self) -> str:
+        return (
+            f"{self.persona.strip() or DEFAULT_PERSONA}\n\n"
+            f"This is a spoken conversation. Answer in {english_name(self.language)}, "
+            "in two or three short sentences, without lists or formatting."
+        )
+
+
+class Coach(Protocol):
+    def answer(self, prompt: Prompt) -> AsyncGenerator[str]:
+        """Yields the answer bit by bit, or raises `Failure`. Closing the generator stops it."""
+
+
+def _alternating(history: Sequence[Line]) -> list[Line]:
+    """Many chat templates refuse two lines in a row from the same side."""
+    merged: list[Line] = []
+    for line in history:
+        if merged and merged[-1]["role"] == line["role"]:
+            merged[-1]["content"] += f"\n{line['content']}"
+        else:
+            merged.append(line.copy())
+    return merged

@@ -1,0 +1,114 @@
+import asyncio
+import shutil
+from collections.abc import Callable
+from contextlib import aclosing
+from tempfile import TemporaryFile
+from uuid import UUID
+
+from django.http import HttpRequest, StreamingHttpResponse
+from ninja import Router, Status
+
+from commcoach.conversations.access import session_of
+from commcoach.conversations.api import SESSION
+from commcoach.conversations.models import Session
+from commcoach.database import query
+from commcoach.instances.http_auth import CallerRequest
+from commcoach.replying import ledger, posts
+from commcoach.replying.config import limits
+from commcoach.replying.following import QUIET_SECONDS, Events, follow_reply, follow_session
+from commcoach.replying.runner import announce_change
+from commcoach.replying.sse import event_stream
+from commcoach.services import Services, services_of
+from commcoach.wire import ClientId, Wire
+from voice.audio import Samples
+from voice.failure import Failure
+from voice.languages import parse_language
+from voice.recordings import decode_recording
+from voice.stt.whole import transcribe
+from voice.tasks import cancel
+
+router = Router(by_alias=True)
+
+
+class MessageIn(Wire):
+    text: str
+    message_id: ClientId | None = None
+
+
+@router.post(f"{SESSION}/message/stream")
+async def post_message(
+    request: CallerRequest, instance_id: str, session_id: UUID, message: MessageIn
+) -> StreamingHttpResponse:
+    session, access = await _enter(request, instance_id, session_id)
+    services = services_of(request)
+    reply = await posts.post_text(services, session, message.text, message.message_id)
+    return event_stream(follow_reply(services.bus, reply), access)
+
+
+@router.post(f"{SESSION}/audio/stream")
+async def post_recording(
+    request: CallerRequest, instance_id: str, session_id: UUID
+) -> StreamingHttpResponse:
+    session, access = await _enter(request, instance_id, session_id)
+    recording = await asyncio.to_thread(_decode_body, request)
+    return event_stream(_answer_recording(services_of(request), session, recording), access)
+
+
+@router.get(f"{SESSION}/events")
+async def get_events(
+    request: CallerRequest, instance_id: str, session_id: UUID
+) -> StreamingHttpResponse:
+    session, access = await _enter(request, instance_id, session_id)
+    return event_stream(follow_session(services_of(request).bus, session), access)
+
+
+@router.post(f"{SESSION}/interrupt", response={204: None})
+async def interrupt(request: CallerRequest, instance_id: str, session_id: UUID) -> Status[None]:
+    session, _ = await _enter(request, instance_id, session_id)
+    await query(ledger.interrupt, session)
+    await announce_change(services_of(request).bus, session)
+    return Status(204, None)
+
+
+@router.post(f"{SESSION}/reply")
+async def repeat_reply(
+    request: CallerRequest, instance_id: str, session_id: UUID
+) -> StreamingHttpResponse:
+    session, access = await _enter(request, instance_id, session_id)
+    services = services_of(request)
+    reply = await posts.ask_again(services, session)
+    return event_stream(follow_reply(services.bus, reply), access)
+
+
+async def _enter(
+    request: CallerRequest, instance_id: str, session_id: UUID
+) -> tuple[Session, Callable[[], Session]]:
+    """The caller's session, and a check that it still is."""
+    session = await query(session_of, request.auth.user, instance_id, session_id)
+    return session, lambda: session_of(request.auth.credentials.user(), instance_id, session_id)
+
+
+def _decode_body(request: HttpRequest) -> Samples:
+    with TemporaryFile() as file:  # M4A needs seeking, which the request does not offer.
+        shutil.copyfileobj(request, file)
+        file.seek(0)
+        return decode_recording(file, limits.commcoach_max_upload_seconds)
+
+
+async def _answer_recording(services: Services, session: Session, recording: Samples) -> Events:
+    language = parse_language(session.language)
+    recognising = asyncio.create_task(
+        transcribe(services.recogniser, recording, language, services.new_detector)
+    )
+    try:
+        while not (await asyncio.wait([recognising], timeout=QUIET_SECONDS))[0]:
+            yield None
+    finally:
+        await cancel(recognising)
+    transcript = recognising.result()
+    if not transcript.text:
+        raise Failure("no_speech", "No words were recognised in the recording.")
+    reply = await posts.post_transcript(services, session, transcript)
+    async with aclosing(follow_reply(services.bus, reply)) as events:
+        async for event in events:
+            yield event

@@ -1,0 +1,97 @@
+"""What a client hears about a session, and the bus topics that carry it."""
+
+import base64
+from typing import Literal, Self
+from uuid import UUID
+
+from pydantic import ConfigDict, Field
+
+from commcoach.conversations.models import Message, Reply
+from commcoach.wire import Wire
+from voice.tts.synthesiser import OUTPUT_RATE, Audio
+
+
+def events_topic(session_id: UUID) -> str:
+    return f"events.{session_id}"
+
+
+def changes_topic(session_id: UUID) -> str:
+    """Wakes the session's replies, which then read from the database what has changed."""
+    return f"changes.{session_id}"
+
+
+def followers_topic(reply: Reply) -> str:
+    return f"followers.{reply.key}"
+
+
+class Event(Wire):
+    type: str
+    reply_id: UUID | None = None
+
+    def of(self, reply: Reply) -> Self:
+        return self.model_copy(update={"reply_id": reply.key})
+
+
+class State(Event):
+    type: Literal["state"] = "state"
+    state: str
+
+
+class Stored(Event):
+    type: Literal["message"] = "message"
+    id: str
+    role: str
+    text: str
+
+    @classmethod
+    def about(cls, message: Message) -> Self:
+        return cls(id=message.key, role=message.role, text=message.text)
+
+
+class Delta(Event):
+    type: Literal["reply.delta"] = "reply.delta"
+    text: str
+
+
+class AudioChunk(Event):
+    model_config = ConfigDict(alias_generator=None)
+
+    type: Literal["audio.chunk"] = "audio.chunk"
+    reply_id: UUID | None = Field(None, serialization_alias="replyId")
+    chunk_index: int
+    audio: str
+    audio_format: str = "pcm16le"
+    sample_rate: int = OUTPUT_RATE
+    channels: int = 1
+    is_final: bool = False
+    duration_ms: int
+    backend: str
+
+    @classmethod
+    def carrying(cls, audio: Audio, index: int) -> Self:
+        return cls(
+            chunk_index=index,
+            audio=base64.b64encode(audio.pcm).decode(),
+            duration_ms=audio.duration_ms,
+            backend=audio.backend,
+        )
+
+
+class Error(Event):
+    type: Literal["error"] = "error"
+    code: str
+    message: str
+
+
+class Done(Event):
+    type: Literal["done"] = "done"
+    outcome: str
+
+
+def closing_events(reply: Reply) -> list[Event]:
+    events: list[Event] = []
+    if reply.error_code:
+        events.append(Error(code=reply.error_code, message=reply.error_message))
+    if reply.answer:
+        events.append(Stored.about(reply.answer))
+    return [*events, Done(outcome=reply.outcome)]

@@ -1,0 +1,136 @@
+"""The rules of replies, as transactions. The rows are the truth; the bus only wakes readers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from commcoach.conversations.models import Message, Outcome, Reply, Role, Session
+from voice.failure import Failure
+
+LEASE = timedelta(seconds=8)
+RENEW_AFTER = timedelta(seconds=2)
+
+CUT_OFF = Failure("reply_lost", "The server stopped while it was answering. Ask for it again.")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What a running reply may do now."""
+
+    is_decided: bool
+    is_queued: bool
+    """An earlier reply has not ended."""
+    held_for: float
+    """Seconds for which the user has the floor."""
+    is_speaking: bool
+
+
+def open_reply(question: Message) -> Reply:
+    """Call under the session's lock. Replies whose audio has not begun give way to this one."""
+    session = question.session
+    _undecided(session).filter(is_speaking=False).update(outcome=Outcome.SUPERSEDED)
+    return session.replies.create(question=question, lease_until=timezone.now() + LEASE)
+
+
+@transaction.atomic
+def reopen_failed(session: Session) -> Reply:
+    session.lock()
+    latest = latest_reply(session)
+    if latest is None or latest.outcome != Outcome.FAILED:
+        raise Failure("conflict", "The latest reply has not failed, so there is none to repeat.")
+    latest.question.session = session
+    return open_reply(latest.question)
+
+
+@transaction.atomic
+def interrupt(session: Session) -> None:
+    session.lock()
+    _undecided(session).update(outcome=Outcome.INTERRUPTED)
+
+
+def set_floor(session: Session, seconds: float) -> None:
+    until = timezone.now() + timedelta(seconds=seconds) if seconds else None
+    Session.objects.filter(id=session.id).update(floor_until=until)
+
+
+@transaction.atomic
+def check_in(reply: Reply, *, to_speak: bool) -> Standing:
+    """Renews the lease and, if asked and allowed, marks the start of the audio."""
+    session = reply.session
+    session.lock()
+    unended = list(_unended(session))
+    row = next((other for other in unended if other.id == reply.id), None)
+    if row is None or row.outcome:
+        return Standing(is_decided=True, is_queued=False, held_for=0, is_speaking=False)
+    now = timezone.now()
+    held_for = 0.0
+    if session.floor_until and not row.is_speaking:
+        held_for = max(0, (session.floor_until - now).total_seconds())
+    begins_to_speak = to_speak and not held_for
+    if begins_to_speak or row.lease_until < now + LEASE - RENEW_AFTER:
+        row.is_speaking |= begins_to_speak
+        row.lease_until = now + LEASE
+        row.save(update_fields=["is_speaking", "lease_until"])
+    return Standing(False, unended[0].id != row.id, held_for, row.is_speaking)
+
+
+@transaction.atomic
+def end(reply: Reply, text: str, failure: Failure | None) -> Reply:
+    """Keeps the text of a reply that completed, and what was said of an interrupted one."""
+    reply.session.lock()
+    row = _rows(reply.session).get(id=reply.id)
+    if row.ended_at:
+        return row
+    if failure and not row.outcome:
+        row.error_code, row.error_message = failure.code, failure.message
+        row.outcome = Outcome.FAILED
+    row.outcome = row.outcome or Outcome.COMPLETE
+    if row.outcome in (Outcome.COMPLETE, Outcome.INTERRUPTED) and text:
+        row.answer = reply.session.messages.create(
+            role=Role.ASSISTANT, text=text, language=row.question.language
+        )
+    row.ended_at = timezone.now()
+    row.save()
+    return row
+
+
+def latest_reply(session: Session) -> Reply | None:
+    _end_expired(session)
+    return _rows(session).last()
+
+
+def current(reply: Reply) -> Reply:
+    _end_expired(reply.session)
+    return _rows(reply.session).get(id=reply.id)
+
+
+def ended_among(session: Session, keys: Collection[str]) -> list[Reply]:
+    _end_expired(session)
+    return list(_rows(session).filter(key__in=keys).exclude(ended_at=None))
+
+
+def _rows(session: Session) -> QuerySet[Reply]:
+    return session.replies.select_related("question", "answer")
+
+
+def _unended(session: Session) -> QuerySet[Reply]:
+    _end_expired(session)
+    return session.replies.filter(ended_at=None)
+
+
+def _undecided(session: Session) -> QuerySet[Reply]:
+    return _unended(session).filter(outcome="")
+
+
+def _end_expired(session: Session) -> None:
+    now = timezone.now()
+    expired = session.replies.filter(ended_at=None, lease_until__lt=now)
+    if expired.exists():
+        expired.filter(outcome="").update(
+            outcome=Outcome.FAILED, error_code=CUT_OFF.code, error_message=CUT_OFF.message
+        )
+        expired.update(ended_at=now)

@@ -1,0 +1,80 @@
+"""Coach text, then sentences, then audio. A sentence is spoken while later ones are written."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+
+from commcoach.coach.coach import Prompt
+from commcoach.replying.events import AudioChunk, Delta, Error, Event
+from commcoach.services import Services
+from voice.failure import Failure
+from voice.tasks import cancel
+from voice.tts.cleaning import speakable
+from voice.tts.sentences import SentenceSplitter
+from voice.tts.synthesiser import Synthesiser, Utterance
+
+Emit = Callable[[Event], Awaitable[None]]
+
+STALL_SECONDS = 0.3
+
+
+async def answer(services: Services, prompt: Prompt, emit: Emit, *, aloud: bool) -> None:
+    written: asyncio.Queue[str | None] = asyncio.Queue()
+    if not aloud:
+        await _write(services, prompt, emit, written)
+        return
+    speaking = asyncio.create_task(_speak(services.synthesiser, prompt.language, written, emit))
+    try:
+        await _write(services, prompt, emit, written)
+        await speaking
+    finally:
+        await cancel(speaking)
+
+
+async def _write(
+    services: Services, prompt: Prompt, emit: Emit, written: asyncio.Queue[str | None]
+) -> None:
+    has_begun = False
+    async with aclosing(services.coach.answer(prompt)) as texts:
+        async for raw in texts:
+            # PostgreSQL stores neither NUL nor half a surrogate pair.
+            text = raw.replace("\0", "").encode(errors="replace").decode()
+            if text := text if has_begun else text.lstrip():
+                has_begun = True
+                await emit(Delta(text=text))
+                written.put_nowait(text)
+    if not has_begun:
+        raise Failure("coach_failed", "The coach's answer was empty.")
+    written.put_nowait(None)
+
+
+async def _speak(
+    synthesiser: Synthesiser, language: str, written: asyncio.Queue[str | None], emit: Emit
+) -> None:
+    numbers = itertools.count(1)
+    try:
+        async for sentence in _sentences(written, language):
+            if text := speakable(sentence):
+                async with aclosing(synthesiser.speak(Utterance(text, language))) as speech:
+                    async for audio in speech:
+                        await emit(AudioChunk.carrying(audio, next(numbers)))
+    except Failure as failure:
+        # The reply still completes, as text.
+        await emit(Error(code="tts_failed", message=failure.message))
+
+
+async def _sentences(written: asyncio.Queue[str | None], language: str) -> AsyncGenerator[str]:
+    splitter = SentenceSplitter(language)
+    while True:
+        try:
+            async with asyncio.timeout(STALL_SECONDS):
+                text = await written.get()
+        except TimeoutError:
+            text = ""
+        if text is None:
+            break
+        for sentence in splitter.push(text) if text else splitter.pause():
+            yield sentence
+    for sentence in splitter.finish():
+        yield sentence

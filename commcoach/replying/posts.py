@@ -1,0 +1,115 @@
+"""A posted text becomes one message with one reply, however often it is posted."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from commcoach.conversations.models import Message, Reply, Role, Session, Turn, new_key
+from commcoach.database import query
+from commcoach.replying import ledger
+from commcoach.replying.config import limits
+from commcoach.replying.runner import start_reply
+from commcoach.services import Services
+from voice.failure import Failure
+from voice.languages import AUTO, parse_language
+from voice.stt.turn import Transcript
+
+ECHO_WINDOW = timedelta(seconds=10)
+"""A client that knows nothing of server-side replies posts each final that it receives."""
+
+
+async def post_text(services: Services, session: Session, text: str, key: str | None) -> Reply:
+    return await _ask(services, partial(_store_text, session, _checked(text), key))
+
+
+async def post_transcript(services: Services, session: Session, transcript: Transcript) -> Reply:
+    return await _ask(services, partial(_store_transcript, session, transcript))
+
+
+async def ask_again(services: Services, session: Session) -> Reply:
+    return await _ask(services, lambda: (ledger.reopen_failed(session), True))
+
+
+async def _ask(services: Services, store: Callable[[], tuple[Reply, bool]]) -> Reply:
+    async def store_and_start() -> Reply | Failure:
+        try:
+            reply, is_new = await query(store)
+        except Failure as refusal:
+            return refusal
+        if is_new:
+            await start_reply(services, reply)
+        return reply
+
+    # A client that hangs up between the two steps must not leave a reply that nobody runs.
+    result = await asyncio.shield(services.background.start(store_and_start()))
+    if isinstance(result, Failure):
+        raise result
+    return result
+
+
+def _checked(text: str) -> str:
+    if len(text) > (limit := limits.commcoach_max_text_chars):
+        raise Failure("limit_exceeded", f"The text is longer than {limit} characters.")
+    if not text.strip():
+        raise Failure("invalid_request", "The text is empty.")
+    if re.search("[\0\ud800-\udfff]", text):
+        raise Failure("invalid_request", "The text holds a NUL or half of a surrogate pair.")
+    return text.strip()
+
+
+@transaction.atomic
+def _store_text(session: Session, text: str, key: str | None) -> tuple[Reply, bool]:
+    """The message's reply, and whether it is a new one."""
+    session.lock()
+    question = _posted_before(session, text, key) or _echoed_final(session, text, key)
+    if question is None:
+        question = session.messages.create(
+            key=key or new_key(), role=Role.USER, text=text, language=_language(session)
+        )
+    elif reply := session.replies.filter(question=question).last():
+        return reply, False
+    return ledger.open_reply(question), True
+
+
+@transaction.atomic
+def _store_transcript(session: Session, transcript: Transcript) -> tuple[Reply, bool]:
+    session.lock()
+    question = session.messages.create(
+        role=Role.USER, text=transcript.text, language=transcript.language
+    )
+    return ledger.open_reply(question), True
+
+
+def _posted_before(session: Session, text: str, key: str | None) -> Message | None:
+    if key is None:
+        return None
+    message = session.messages.filter(Q(key=key) | Q(turn__posted_as=key)).first()
+    if message is None:
+        return None
+    if hasattr(message, "turn"):
+        Turn.objects.filter(message=message, posted_as="").update(posted_as=key)
+    elif (message.role, message.text) != (Role.USER, text):
+        raise Failure("conflict", "This messageId already belongs to another message.")
+    return message
+
+
+def _echoed_final(session: Session, text: str, key: str | None) -> Message | None:
+    final = session.messages.filter(turn__isnull=False).last()
+    if final is None or final.text != text or final.created_at < timezone.now() - ECHO_WINDOW:
+        return None
+    is_first = Turn.objects.filter(message=final, posted_as="").update(posted_as=key or final.key)
+    return final if is_first else None
+
+
+def _language(session: Session) -> str:
+    language = parse_language(session.language)
+    if language != AUTO:
+        return language
+    latest = session.messages.last()
+    return latest.language if latest else parse_language(session.instance.language)

@@ -1,0 +1,23 @@
+from django.db.models.functions import Coalesce
+
+from commcoach.coach.coach import Line, Prompt
+from commcoach.conversations.models import Reply, Role
+
+RECENT_MESSAGES = 100
+
+
+def prompt_for(reply: Reply) -> Prompt:
+    """The conversation up to the reply's question, each answer right after its own question."""
+    session = reply.session
+    recent = (
+        session.messages.annotate(place=Coalesce("written_by__question__id", "id"))
+        .filter(place__lte=reply.question_id)
+        .order_by("-place", "-id")
+        .values_list("role", "text")[:RECENT_MESSAGES]
+    )
+    history = [
+        Line(role="user" if role == Role.USER else "assistant", content=text)
+        for role, text in reversed(recent)
+    ]
+    persona = session.avatar.persona if session.avatar else ""
+    return Prompt(persona, reply.question.language, history)

@@ -1,0 +1,133 @@
+"""Runs one reply from its row to its `done`, whatever becomes of the connection that asked."""
+
+import asyncio
+from contextlib import suppress
+
+import structlog
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DatabaseError
+
+from commcoach.conversations.models import Outcome, Reply, Session
+from commcoach.database import query
+from commcoach.replying import ledger, pipeline
+from commcoach.replying.events import (
+    AudioChunk,
+    Delta,
+    Done,
+    Error,
+    Event,
+    Stored,
+    changes_topic,
+    closing_events,
+    followers_topic,
+)
+from commcoach.replying.feed import Feed
+from commcoach.replying.lease import Lease
+from commcoach.replying.prompt import prompt_for
+from commcoach.services import Services
+from voice.failure import Failure
+from voice.jobs.bus import Bus, BusDown
+from voice.tasks import cancel
+
+log = structlog.get_logger()
+
+REPLAY_SECONDS = 12
+"""How long an ended reply keeps its audio, for a client that posts the final a little late."""
+
+
+async def start_reply(services: Services, reply: Reply) -> None:
+    """Returns once the reply can be followed."""
+    listening = asyncio.Event()
+    services.background.start(_Runner(services, reply).run(listening))
+    await listening.wait()
+
+
+async def announce_change(bus: Bus, session: Session) -> None:
+    with suppress(BusDown):  # Replies also look by themselves, when they renew their lease.
+        await bus.publish(changes_topic(session.id), {})
+
+
+class _Runner:
+    def __init__(self, services: Services, reply: Reply) -> None:
+        self._services = services
+        self._bus = services.bus
+        self._reply = reply
+        self._feed = Feed(services.bus, reply)
+        self._lease = Lease(reply)
+        self._said = ""
+
+    async def run(self, listening: asyncio.Event) -> None:
+        try:
+            async with self._bus.inbox(followers_topic(self._reply)) as requests:
+                listening.set()
+                serving = asyncio.create_task(self._feed.serve_followers(requests))
+                try:
+                    await self._answer_and_end()
+                    await self._services.background.rest(REPLAY_SECONDS)
+                finally:
+                    await cancel(serving)
+        except BusDown as failure:
+            await self._end(failure)
+        finally:
+            listening.set()
+
+    async def _answer_and_end(self) -> None:
+        failure: Failure | None = ledger.CUT_OFF
+        try:
+            await self._answer_until_decided()
+            failure = None
+        except Failure as known:
+            failure = known
+        except ObjectDoesNotExist:
+            pass  # The session was deleted, which `_end` reports.
+        except Exception:
+            log.exception("reply.crashed", reply=str(self._reply.key))
+            failure = Failure("internal_error", "The server failed while it was answering.")
+        finally:
+            await self._end(failure)
+
+    async def _answer_until_decided(self) -> None:
+        await self._feed.send(Stored.about(self._reply.question))
+        await announce_change(self._bus, self._reply.session)
+        async with self._bus.inbox(changes_topic(self._reply.session_id)) as changes:
+            tasks = [
+                asyncio.create_task(self._lease.keep_until_decided(changes)),
+                asyncio.create_task(self._answer()),
+            ]
+            try:
+                finished, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                await cancel(*tasks)
+        for task in finished:
+            task.result()
+
+    async def _answer(self) -> None:
+        await self._lease.wait_for_turn()
+        prompt = await query(prompt_for, self._reply)
+        aloud = self._reply.session.voice_output
+        try:
+            await pipeline.answer(self._services, prompt, self._emit, aloud=aloud)
+        except Failure:
+            await self._lease.wait_for_floor()
+            raise
+        await self._lease.wait_for_floor()
+
+    async def _emit(self, event: Event) -> None:
+        await self._lease.wait_for_floor(to_speak=isinstance(event, AudioChunk))
+        if isinstance(event, Delta):
+            self._said += event.text
+        await self._feed.send(event)
+
+    async def _end(self, failure: Failure | None) -> None:
+        try:
+            ended = await query(ledger.end, self._reply, self._said.strip(), failure)
+        except (DatabaseError, ObjectDoesNotExist) as error:
+            log.warning("reply.unstored", reply=str(self._reply.key), cause=type(error).__name__)
+            unstored = Error(code="unavailable", message="The reply could not be stored.")
+            events = [unstored, Done(outcome=Outcome.FAILED)]
+        else:
+            log.info("reply.ended", reply=str(ended.key), outcome=str(ended.outcome))
+            events = closing_events(ended)
+        for event in events:
+            await self._feed.send(event)
+        await announce_change(self._bus, self._reply.session)
