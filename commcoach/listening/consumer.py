@@ -1,0 +1,153 @@
+"""The speech socket: checks who is there, parses, and hands the rest to a `Stream`."""
+
+import asyncio
+from contextlib import suppress
+from uuid import UUID
+
+import structlog
+from django.db import DatabaseError
+from django.utils import translation
+
+from commcoach.conversations.access import no_such_session, session_of
+from commcoach.conversations.models import Session
+from commcoach.database import query
+from commcoach.instances.access import RECHECK_SECONDS
+from commcoach.instances.models import VoiceProvider
+from commcoach.instances.socket_auth import socket_credentials
+from commcoach.listening import messages
+from commcoach.listening.stream import Ending, Stream
+from commcoach.services import services_in
+from commcoach.wire import Wire
+from voice.failure import Failure
+from voice.jobs.client import service_state
+from voice.languages import parse_language
+from voice.sockets import Socket
+from voice.stt.recogniser import SERVICE
+
+log = structlog.get_logger()
+
+OPEN_WITHIN_SECONDS = 30
+REFUSAL_LINGER_SECONDS = 1
+
+
+class SpeechConsumer(Socket):
+    _stream: Stream | None = None
+    _is_refused = False
+
+    async def connect(self) -> None:
+        await self.accept()  # A refused handshake could not say why.
+        try:
+            await query(self._own_session)
+        except Failure as failure:
+            await self._tell_ending(Ending("server", failure))
+            self._is_refused = True
+        self.tasks.start(self._close_unless_opened())
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self._is_refused or self.is_gone:
+            await self.hang_up()
+            return
+        try:
+            await self._obey(messages.parse(text_data))
+        except Failure as failure:
+            if failure.code == "invalid_message":
+                await self._send(messages.Error(code=failure.code, message=failure.message))
+            else:
+                await self._finish(Ending("server", failure))
+
+    def gone(self) -> None:
+        if self._stream:
+            self._stream.end(Ending("client"))
+
+    async def _obey(self, message: messages.Incoming) -> None:
+        match message, self._stream:
+            case messages.Audio() as audio, Stream() as stream:
+                await stream.add(audio)
+            case messages.Commit() as commit, Stream() as stream:
+                stream.commit(commit)
+            case messages.Close(), Stream() as stream:
+                stream.end(Ending("client"))
+            case messages.Open() as options, None:
+                await self._open(options)
+            case messages.Close(), None:
+                await self._finish(Ending("client"))
+            case _, None:
+                raise Failure("invalid_message", "Send `open` first.")
+            case _:
+                raise Failure("invalid_message", "The stream is already open.")
+
+    async def _open(self, options: messages.Open) -> None:
+        services = services_in(self.scope)
+        session = await query(self._streaming_session)
+        if options.session_id is not None and options.session_id.lower() != str(session.id):
+            raise Failure("not_found", "The sessionId differs from the session in the URL.")
+        options.check_format()
+        language = parse_language(options.language or session.language)
+        recogniser = await service_state(services.bus, SERVICE)
+        if not (recogniser.ready or recogniser.loading):
+            raise Failure("stt_unavailable", recogniser.cause)
+        self._stream = Stream(services, session, options, language, self._send)
+        await self._send(_status(language, is_ready=recogniser.ready))
+        services.background.start(self._run(self._stream))
+        self.tasks.start(self._watch_access(self._stream))
+
+    async def _run(self, stream: Stream) -> None:
+        ending = await stream.run()
+        log.info("stream.closed", reason=ending.failure.code if ending.failure else ending.reason)
+        await self._finish(ending)
+
+    async def _watch_access(self, stream: Stream) -> None:
+        try:
+            while True:
+                await asyncio.sleep(RECHECK_SECONDS)
+                with suppress(DatabaseError):
+                    await query(self._streaming_session)
+        except Failure as failure:
+            stream.end(Ending("server", failure))
+
+    async def _close_unless_opened(self) -> None:
+        if self._is_refused:
+            # A client that is about to send `open` should read the cause, not fail to send.
+            await asyncio.sleep(REFUSAL_LINGER_SECONDS)
+            await self.hang_up()
+            return
+        await asyncio.sleep(OPEN_WITHIN_SECONDS)
+        if self._stream is None:
+            await self._finish(Ending("timeout"))
+
+    def _own_session(self) -> Session:
+        user = socket_credentials(self.scope).user()
+        route = self.scope["url_route"]["kwargs"]
+        try:
+            session_id = UUID(route["session_id"])
+        except ValueError:
+            raise no_such_session() from None
+        return session_of(user, route["instance_id"], session_id)
+
+    def _streaming_session(self) -> Session:
+        session = self._own_session()
+        if session.instance.voice_provider != VoiceProvider.STREAMED_STT:
+            raise Failure(
+                "provider_disabled", "This instance's commcoachVoiceProvider is not streamedStt."
+            )
+        return session
+
+    async def _finish(self, ending: Ending) -> None:
+        await self._tell_ending(ending)
+        await self.hang_up()
+
+    async def _tell_ending(self, ending: Ending) -> None:
+        if failure := ending.failure:
+            await self._send(messages.Error(code=failure.code, message=failure.message))
+        await self._send(messages.Closed(reason=ending.reason))
+
+    async def _send(self, message: Wire) -> None:
+        await self.send_text(message.model_dump_json(exclude_none=True))
+
+
+def _status(language: str, *, is_ready: bool) -> messages.Status:
+    with translation.override(language):
+        if is_ready:
+            return messages.Status(state="listening", label=translation.gettext("Listening…"))
+        label = translation.gettext("The speech model is loading. Your words will follow.")
+        return messages.Status(state="loading", label=label)

@@ -1,0 +1,66 @@
+import asyncio
+from contextlib import suppress
+
+import structlog
+from django.db import DatabaseError
+
+from commcoach.conversations.models import Session
+from commcoach.database import query
+from commcoach.replying import ledger
+from commcoach.replying.runner import announce_change
+from voice.jobs.bus import Bus
+
+log = structlog.get_logger()
+
+WITHOUT_WORDS_SECONDS = 2.0
+WITH_WORDS_SECONDS = 6.0
+"""Renewed while the turn lasts. It only runs out if this server dies."""
+
+
+class Floor:
+    """Holds the session's replies back while the user speaks.
+
+    It writes from a task of its own, so that a slow database does not delay interims.
+    """
+
+    def __init__(self, bus: Bus, session: Session) -> None:
+        self._bus = bus
+        self._session = session
+        self._seconds = 0.0
+        self._changed = asyncio.Event()
+        self._writing = asyncio.Lock()
+
+    def take(self) -> None:
+        self._seconds = WITHOUT_WORDS_SECONDS
+        self._changed.set()
+
+    def keep(self) -> None:
+        self._change_to(WITH_WORDS_SECONDS)
+
+    def release(self) -> None:
+        self._change_to(0)
+
+    async def run(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(WITH_WORDS_SECONDS / 3):
+                    await self._changed.wait()
+            if self._seconds == WITH_WORDS_SECONDS:
+                self._changed.set()
+            await self.flush()
+
+    async def flush(self) -> None:
+        async with self._writing:
+            if not self._changed.is_set():
+                return
+            self._changed.clear()
+            try:
+                await query(ledger.set_floor, self._session, self._seconds)
+            except DatabaseError as error:
+                log.warning("floor.unstored", cause=type(error).__name__)
+            await announce_change(self._bus, self._session)
+
+    def _change_to(self, seconds: float) -> None:
+        if seconds != self._seconds:
+            self._seconds = seconds
+            self._changed.set()

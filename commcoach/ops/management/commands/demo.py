@@ -1,0 +1,44 @@
+import secrets
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management import BaseCommand
+from django.db import transaction
+
+from avatars.models import Avatar
+from commcoach.instances.models import Instance, VoiceProvider
+
+PERSONA = (
+    "You are a warm, practical communication coach. You help the user prepare for a "
+    "conversation that matters to them. Give one concrete tip, then ask one question."
+)
+INSTANCES = (("demo", "Demo (English)", "en"), ("demo-de", "Demo (Deutsch)", "de"))
+
+
+class Command(BaseCommand):
+    help = "Creates what is missing of the demo: two instances, an avatar and an admin user."
+
+    @transaction.atomic
+    def handle(self, *args: Any, **options: Any) -> None:
+        user = User.objects.filter(username="demo").first()
+        if is_new_user := user is None:
+            password = secrets.token_urlsafe(12)
+            user = User.objects.create_superuser("demo", password=password)
+        assert user is not None
+        avatar, _ = Avatar.objects.get_or_create(
+            avatar_id="demo", defaults={"name": "Coach", "persona": PERSONA}
+        )
+        for slug, name, language in INSTANCES:
+            flag = VoiceProvider.STREAMED_STT
+            instance, is_new = Instance.objects.get_or_create(
+                slug=slug, defaults={"name": name, "language": language, "voice_provider": flag}
+            )
+            # What an operator has changed since stays changed.
+            if is_new:
+                instance.avatars.add(avatar)
+            if is_new or is_new_user:
+                instance.members.add(user)
+        if is_new_user:
+            self.stdout.write(f"Username: demo\nPassword: {password}\nNote it: it is shown once.")
+        else:
+            self.stdout.write("Log in as demo. If need be: manage.py changepassword demo")

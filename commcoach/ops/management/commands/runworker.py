@@ -1,0 +1,44 @@
+import asyncio
+import signal
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from commcoach.ops.engines import KINDS, engines_for
+from commcoach.ops.runtime import open_bus
+from commcoach.ops.workers import start_workers
+from voice.jobs.job import Engine
+from voice.tasks import Background
+
+
+class Command(BaseCommand):
+    """Replaces Channels' command, whose worker takes a whole backlog for itself."""
+
+    help = "Runs inference workers that take their jobs from Redis."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("kinds", nargs="+", choices=KINDS)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            raise CommandError("Set REDIS_URL. Without it, the workers run inside the server.")
+        if not (engines := engines_for(options["kinds"])):
+            raise CommandError("With these settings there is no local model for this worker.")
+        asyncio.run(self._work(engines))
+
+    async def _work(self, engines: Sequence[Engine[Any]]) -> None:
+        work = asyncio.current_task()
+        assert work is not None
+        for number in signal.SIGINT, signal.SIGTERM:
+            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+        with suppress(asyncio.CancelledError):
+            async with AsyncExitStack() as stack:
+                bus, tasks = await open_bus(stack), Background()
+                stack.push_async_callback(tasks.close)
+                await start_workers(bus, engines, tasks)
+                self.stdout.write(f"Working on {', '.join(engine.service for engine in engines)}")
+                self.stdout.flush()
+                await asyncio.Event().wait()

@@ -1,0 +1,80 @@
+"""Starts and stops what a server process shares, and hands it to each connection."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from typing import Any
+
+from channels.layers import get_channel_layer
+from django.conf import settings
+
+from commcoach.coach.coach import Coach
+from commcoach.coach.config import CoachConfig
+from commcoach.coach.embedded import EmbeddedCoach
+from commcoach.ops.engines import KINDS, engines_for
+from commcoach.ops.workers import start_workers
+from commcoach.services import SCOPE_KEY, Services
+from voice.jobs.bus import Bus
+from voice.stt.recogniser import WorkerRecogniser
+from voice.tasks import Background
+from voice.tts.backends.worker import WorkerSynthesiser
+
+Application = Callable[[Any, Any, Any], Awaitable[None]]
+
+SHUTDOWN_GRACE_SECONDS = 3
+"""Time for open turns to be recognised and stored."""
+
+
+async def open_bus(stack: AsyncExitStack) -> Bus:
+    layer = get_channel_layer()
+    assert layer is not None
+    bus = Bus(layer)
+    await bus.start()
+    stack.push_async_callback(bus.close)
+    return bus
+
+
+class Runtime:
+    """ASGI middleware. daphne has no lifespan events: `serve` starts it, or the first request."""
+
+    def __init__(self, application: Application) -> None:
+        self._application = application
+        self._stack = AsyncExitStack()
+        self._lifetime = Background()
+        self._starting: asyncio.Task[Services] | None = None
+
+    async def __call__(self, scope: Mapping[str, Any], receive: Any, send: Any) -> None:
+        await self._application({**scope, SCOPE_KEY: await self.start()}, receive, send)
+
+    async def start(self) -> Services:
+        self._starting = self._starting or self._lifetime.start(self._start())
+        return await asyncio.shield(self._starting)
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+        await self._lifetime.close()
+
+    async def _start(self) -> Services:
+        bus = await open_bus(self._stack)
+        self._stack.push_async_callback(self._lifetime.close)
+        if not settings.REDIS_URL:
+            await start_workers(bus, engines_for(KINDS), self._lifetime)
+        services = Services(
+            bus=bus,
+            recogniser=WorkerRecogniser(bus),
+            coach=self._coach(bus),
+            synthesiser=WorkerSynthesiser(bus, "piper"),
+            background=Background(),
+        )
+        self._stack.push_async_callback(services.background.close, SHUTDOWN_GRACE_SECONDS)
+        return services
+
+    def _coach(self, bus: Bus) -> Coach:
+        config = CoachConfig()
+        if config.coach_base_url is None:
+            return EmbeddedCoach(bus)
+        from commcoach.coach.remote import RemoteCoach  # noqa: PLC0415 (the SDK is slow to import)
+
+        coach = RemoteCoach(config)
+        self._stack.push_async_callback(coach.close)
+        return coach

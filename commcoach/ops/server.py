@@ -1,0 +1,62 @@
+"""daphne, with a start and an end for the application."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
+
+from daphne.endpoints import build_endpoint_description_strings
+from daphne.server import Server, twisted_loop
+from django.core.management import CommandError
+from twisted.internet.defer import Deferred
+
+from voice.tasks import cancel
+
+
+class Managed(Protocol):
+    def __call__(self, scope: Any, receive: Any, send: Any) -> Awaitable[None]: ...
+
+    async def start(self) -> object: ...
+
+    async def close(self) -> None: ...
+
+
+class ManagedServer(Server):  # type: ignore[misc]
+    def __init__(
+        self, application: Managed, host: str, port: int, announce: Callable[[str], None]
+    ) -> None:
+        super().__init__(application, build_endpoint_description_strings(host=host, port=port))
+        self._announce = announce
+        self._problem = ""
+
+    def serve(self) -> None:
+        self.run()
+        if self._problem:
+            raise CommandError(self._problem)
+
+    def listen_success(self, port: Any) -> None:
+        address = port.getHost()
+        self._starting = twisted_loop.create_task(self._start(f"{address.host}:{address.port}"))
+
+    def listen_error(self, failure: Any) -> None:
+        self._problem = f"{failure.getErrorMessage()} Choose another port with PORT."
+        self.stop()
+
+    def kill_all_applications(self) -> Deferred[None]:
+        return Deferred.fromFuture(asyncio.ensure_future(self._shut_down()))
+
+    async def _start(self, address: str) -> None:
+        try:
+            await self.application.start()
+        except Exception as error:
+            self._problem = f"The server could not start: {error}"
+            self.stop()
+        else:
+            self._announce(address)
+
+    async def _shut_down(self) -> None:
+        # daphne's own version trips over a connection whose application has already ended.
+        connections = self.connections.values()
+        await cancel(
+            *filter(None, (details.get("application_instance") for details in connections))
+        )
+        await self.application.close()

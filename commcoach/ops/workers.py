@@ -1,0 +1,33 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import DatabaseError
+from threadpoolctl import threadpool_limits
+
+from commcoach.database import query
+from commcoach.instances.models import Instance
+from commcoach.ops.engines import models_to_preload
+from voice.jobs.bus import Bus
+from voice.jobs.job import Engine
+from voice.jobs.worker import Worker
+from voice.languages import parse_language
+from voice.tasks import Background
+
+
+async def start_workers(bus: Bus, engines: Sequence[Engine[Any]], tasks: Background) -> None:
+    """Returns once they answer probes. Their models load meanwhile."""
+    # NumPy's threads spin after each spectrogram, on the cores that the encoder needs next.
+    threadpool_limits(1, "blas")
+    languages = await _languages_in_use()
+    for engine in engines:
+        worker = Worker(bus, engine, models_to_preload(engine, languages))
+        tasks.start(worker.run())
+        await worker.listening.wait()
+
+
+async def _languages_in_use() -> set[str]:
+    try:
+        tags = await query(lambda: set(Instance.objects.values_list("language", flat=True)))
+    except DatabaseError:
+        tags = set()  # A worker on another machine needs no database.
+    return {parse_language(tag) for tag in tags} or {"en"}

@@ -1,0 +1,12 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
+from django.views.i18n import JavaScriptCatalog
+
+from commcoach.web import views
+
+urlpatterns = [
+    path("", views.coach, name="coach"),
+    path("login/", LoginView.as_view(), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("translations.js", JavaScriptCatalog.as_view(packages=["commcoach.web"]), name="strings"),
+]

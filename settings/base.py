@@ -1,0 +1,94 @@
+"""Django's settings. What an operator can change is in `environment.py`."""
+
+import django_stubs_ext
+
+from settings.environment import CHECKOUT, Environment
+from settings.logs import configure_logging
+
+django_stubs_ext.monkeypatch()
+
+_environment = Environment()
+
+DEBUG = _environment.commcoach_debug
+SECRET_KEY = _environment.secret_key()
+HOST = _environment.commcoach_host
+PORT = _environment.port
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *_environment.commcoach_allowed_hosts]
+
+if _environment.commcoach_https:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # These would bind other sites under the operator's domain, which is not ours to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+INSTALLED_APPS = [
+    "commcoach.ops",  # Before channels, whose `runworker` it replaces.
+    "commcoach.web",
+    "commcoach.conversations",
+    "commcoach.instances",
+    "avatars",
+    "daphne",
+    "channels",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "commcoach.http_errors.JsonErrors",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "settings.urls"
+ASGI_APPLICATION = "settings.asgi.application"
+
+DATABASE_THREADS = 12
+DATABASES = {"default": _environment.database(DATABASE_THREADS)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_URL = _environment.redis_url
+CHANNEL_LAYERS = {"default": _environment.channel_layer()}
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+SERVESTATIC_USE_FINDERS = True  # No collectstatic step.
+MEDIA_ROOT = _environment.data_dir() / "uploads"
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "coach"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("de", "Deutsch")]
+LOCALE_PATHS = [CHECKOUT / "commcoach" / "locale"]
+TIME_ZONE = "UTC"
+
+LOGGING = configure_logging()

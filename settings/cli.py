@@ -1,0 +1,14 @@
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+
+from voice.config import InvalidSetting
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
+    try:
+        execute_from_command_line(sys.argv)
+    except InvalidSetting as error:
+        sys.exit(str(error))

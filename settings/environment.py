@@ -1,0 +1,71 @@
+import secrets
+from pathlib import Path
+from typing import Any
+
+import dj_database_url
+from filelock import FileLock
+from pydantic import Field, SecretStr
+
+from voice.config import CommaSeparated, Config
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+
+
+class Environment(Config):
+    commcoach_data_dir: Path = CHECKOUT / "data"
+    commcoach_secret_key: SecretStr | None = None
+    commcoach_debug: bool = False
+    commcoach_host: str = "127.0.0.1"
+    commcoach_allowed_hosts: CommaSeparated[str] = ()
+    commcoach_https: bool = False
+    port: int = Field(8000, ge=0, le=65535)
+    database_url: str = Field("", pattern=r"^(|(postgres|postgresql|sqlite)://.*)$")
+    redis_url: str = Field("", pattern=r"^(|(redis|rediss|unix)://.*)$")
+
+    def data_dir(self) -> Path:
+        folder = self.commcoach_data_dir.expanduser().resolve()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    def secret_key(self) -> str:
+        if self.commcoach_secret_key:
+            return self.commcoach_secret_key.get_secret_value()
+        file = self.data_dir() / "secret_key"
+        with FileLock(f"{file}.lock"):  # Servers that start together must agree on one key.
+            if not file.exists() or not file.stat().st_size:
+                file.touch(mode=0o600)
+                file.write_text(secrets.token_urlsafe(50))
+            return file.read_text().strip()
+
+    def database(self, threads: int) -> dict[str, Any]:
+        database: dict[str, Any] = {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": self.data_dir() / "commcoach.sqlite3",
+        }
+        if self.database_url:
+            database = dict(dj_database_url.parse(self.database_url))
+        options = database.setdefault("OPTIONS", {})
+        if "sqlite" in database["ENGINE"]:
+            # IMMEDIATE makes a second writer wait its turn instead of failing at once.
+            options |= {"transaction_mode": "IMMEDIATE", "timeout": 10}
+            options["init_command"] = "PRAGMA journal_mode=WAL"
+            database["CONN_MAX_AGE"] = None
+        else:
+            options["pool"] = {"min_size": 1, "max_size": threads + 8, "timeout": 10}
+            database["CONN_HEALTH_CHECKS"] = True
+        return database
+
+    def channel_layer(self) -> dict[str, Any]:
+        # Past its capacity a channel drops messages, and one channel serves a whole process.
+        limits = {"capacity": 100_000, "expiry": 120, "group_expiry": 3600}
+        if not self.redis_url:
+            return {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": limits}
+        host = {
+            "address": self.redis_url,
+            # Any timeout makes an idle receive raise, or lets redis-py swallow a cancellation.
+            "socket_timeout": None,
+            "socket_keepalive": True,
+            "max_connections": 10_000,
+        }
+        config = {"hosts": [host], "prefix": "commcoach", **limits}
+        return {"BACKEND": "channels_redis.core.RedisChannelLayer", "CONFIG": config}
