@@ -1,0 +1,85 @@
+"""A client that plays a recording into the speech socket and notes when each answer came."""
+
+import asyncio
+import base64
+import json
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+import numpy as np
+from websockets.asyncio.client import ClientConnection, connect
+
+from voice.audio import RATE, Samples, samples_in, to_pcm
+
+CHUNK_SECONDS = 0.1
+"""As our page sends them."""
+SILENCE_AFTER_SECONDS = 2
+
+
+@dataclass
+class Heard:
+    """Texts with their time of arrival, in seconds from the start of the recording."""
+
+    interims: list[tuple[float, str]] = field(default_factory=list)
+    finals: list[tuple[float, str]] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return " ".join(text for _, text in self.finals)
+
+
+class Speaker:
+    def __init__(self, url: str, key: str) -> None:
+        self._headers = {"Authorization": f"Bearer {key}"}
+        self._sessions = f"{url}/api/commcoach/demo/sessions"
+
+    async def new_session(self, language: str) -> str:
+        """The session's URL."""
+        async with httpx.AsyncClient(headers=self._headers, trust_env=False) as http:
+            response = await http.post(self._sessions, json={"language": language})
+        return f"{self._sessions}/{response.raise_for_status().json()['id']}"
+
+    async def say(
+        self, session: str, samples: Samples, *, paced: bool = True, reply: bool = False
+    ) -> Heard:
+        """Plays the samples and then silence. It never commits: the server finds the end."""
+        url = f"ws{session.removeprefix('http')}/stt/stream"
+        async with connect(url, additional_headers=self._headers, proxy=None) as socket:
+            await socket.send(json.dumps({"type": "open", "codec": "pcm16", "reply": reply}))
+            _checked(await socket.recv())
+            began = time.monotonic()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(_play(socket, samples, began if paced else None))
+                return await _listen(socket, began)
+
+
+def audio_message(seq: int, pcm: bytes) -> str:
+    return json.dumps({"type": "audio", "seq": seq, "chunk": base64.b64encode(pcm).decode()})
+
+
+async def _play(socket: ClientConnection, samples: Samples, began: float | None) -> None:
+    samples = np.pad(samples, (0, samples_in(SILENCE_AFTER_SECONDS)))
+    size = samples_in(CHUNK_SECONDS)
+    for seq, start in enumerate(range(0, len(samples), size), 1):
+        if began:  # A microphone delivers a chunk when its last sample has been spoken.
+            await asyncio.sleep(began + (start + size) / RATE - time.monotonic())
+        await socket.send(audio_message(seq, to_pcm(samples[start : start + size])))
+    await socket.send(json.dumps({"type": "close"}))
+
+
+async def _listen(socket: ClientConnection, began: float) -> Heard:
+    heard = Heard()
+    while (message := _checked(await socket.recv()))["type"] != "closed":
+        if message.get("text"):
+            texts = heard.finals if message["type"] == "final" else heard.interims
+            texts.append((time.monotonic() - began, message["text"]))
+    return heard
+
+
+def _checked(frame: str | bytes) -> dict[str, Any]:
+    message: dict[str, Any] = json.loads(frame)
+    if message["type"] == "error":
+        raise RuntimeError(f"{message['code']}: {message['message']}")
+    return message
