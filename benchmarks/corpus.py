@@ -1,6 +1,7 @@
 """A folder of recordings with a `manifest.tsv`, and how to score what was recognised."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,6 +60,7 @@ def read_corpus(folder: Path) -> list[Recording]:
 
 
 def words(text: str, language: str) -> list[str]:
+    text = re.sub(r"[()\[\]]", " ", text)  # The normalisers would drop the words in between.
     normalised: str = (_ENGLISH if language == "en" else _ANY_LANGUAGE)(text)
     return normalised.split()
 

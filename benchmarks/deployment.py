@@ -14,7 +14,7 @@ import httpx
 
 MANAGE = [sys.executable, str(Path(__file__).resolve().parent.parent / "manage.py")]
 
-_SERVICE_SETTINGS = ("COACH_", "ELEVENLABS_", "XI_", "TTS_", "REDIS_URL", "DATABASE_URL", "DJANGO_")
+SERVICE_SETTINGS = ("COACH_", "ELEVENLABS_", "XI_", "TTS_", "REDIS_URL", "DATABASE_URL", "DJANGO_")
 
 
 def free_port() -> int:
@@ -57,7 +57,7 @@ class Deployment(ExitStack):
     def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
         super().__init__()
         self._folder = folder
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_SERVICE_SETTINGS)}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(SERVICE_SETTINGS)}
         self._environment = inherited | {"COMMCOACH_DATA_DIR": str(folder), **(settings or {})}
         self.manage("migrate")
         self.password = self.manage("demo").partition("Password: ")[2].partition("\n")[0]

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import ctranslate2
 import platformdirs
 import structlog
 from filelock import FileLock
@@ -55,10 +54,6 @@ class Model:
                 f"The model {self.name} could not be fetched or loaded ({type(error).__name__}). "
                 f"Check the server's log and connection, or change {self.setting}.",
             ) from error
-
-
-def best_device() -> str:
-    return "cuda" if ctranslate2.get_cuda_device_count() else "cpu"
 
 
 def cache_folder(name: str) -> Path:

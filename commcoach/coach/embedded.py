@@ -9,6 +9,7 @@ from commcoach.coach.chat_model import ChatModel
 from commcoach.coach.coach import Prompt
 from commcoach.coach.config import CoachConfig
 from voice import hub
+from voice.device import best_device
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Bus, Payload
@@ -59,7 +60,7 @@ class CoachEngine:
         return hub.ctranslate2_folder(model, WEIGHTS)
 
     def load(self, model: Model) -> ChatModel:
-        return ChatModel(self.fetch(model), hub.best_device())
+        return ChatModel(self.fetch(model), best_device())
 
     def run(self, loaded: ChatModel, lane: str, jobs: Sequence[Job]) -> None:
         [job] = jobs

@@ -12,6 +12,7 @@ from pydantic import Field, PositiveInt
 from voice import hub
 from voice.audio import RATE
 from voice.config import Config
+from voice.device import best_device
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Payload
@@ -25,7 +26,7 @@ _INTERIM_LANES = (Lane.FIRST_INTERIM, Lane.INTERIM)
 class SttConfig(Config):
     stt_model: str = ""
     stt_interim_model: str = "openai/whisper-base"
-    stt_device: Literal["auto", "cpu", "cuda"] = "auto"
+    stt_device: Literal["auto", "cpu"] = "auto"
     stt_threads: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 4))
 
 
@@ -39,7 +40,7 @@ class WhisperEngine:
     }
 
     def __init__(self, config: SttConfig) -> None:
-        self.device = hub.best_device() if config.stt_device == "auto" else config.stt_device
+        self.device = "cpu" if config.stt_device == "cpu" else best_device()
         on_gpu = self.device == "cuda"
         default = "openai/whisper-large-v3-turbo" if on_gpu else "openai/whisper-small"
         self._weights = "float16" if on_gpu else "int8"
@@ -62,7 +63,9 @@ class WhisperEngine:
     def load(self, model: Model) -> Whisper:
         # The interims' model is too small to gain from a second thread.
         threads = self._threads if model.name == self._final.name else 1
-        whisper = Whisper(self.fetch(model), self.device, self._weights, threads)
+        # Older GPUs cannot compute in float16; "default" takes the closest that they can.
+        compute_type = "default" if self.device == "cuda" else "int8"
+        whisper = Whisper(self.fetch(model), self.device, compute_type, threads)
         # The first run is slow, and it is where a missing GPU library shows.
         silence = Clip(np.zeros(RATE // 10, np.float32), "en")
         list(whisper.recognise([silence], HASTY, lambda _: True))

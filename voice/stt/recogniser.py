@@ -35,15 +35,13 @@ _CODES = {
 class Clip:
     samples: Samples
     language: str
-    context: str = ""
-    """What was said just before, in the same turn."""
 
     def to_payload(self) -> Payload:
-        return {"pcm": to_pcm(self.samples), "language": self.language, "context": self.context}
+        return {"pcm": to_pcm(self.samples), "language": self.language}
 
     @classmethod
     def from_payload(cls, payload: Payload) -> Self:
-        return cls(from_pcm(payload["pcm"]), payload["language"], payload["context"])
+        return cls(from_pcm(payload["pcm"]), payload["language"])
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,9 @@ class TurnText:
     async def _recognise_after(
         self, earlier: list[asyncio.Task[Recognition]], samples: Samples, lane: Lane
     ) -> Recognition:
-        """Waits for the earlier pieces: they give the context, and settle an `auto` language."""
+        """Waits for the earlier pieces, which settle an `auto` language.
+
+        Their text is not passed on as a prompt: that makes Whisper skip whole clauses.
+        """
         before = join([await asyncio.shield(task) for task in earlier], self._language)
-        context = f" {before.text[-400:]}" if before.text and lane == self._lane else ""
-        return await self._recogniser.recognise(Clip(samples, before.language, context), lane)
+        return await self._recogniser.recognise(Clip(samples, before.language), lane)

@@ -22,7 +22,6 @@ SILENCE_AFTER_SPEECH = 3
 """Seconds. In a window barely longer than the speech, Whisper loops."""
 FRAMES_A_SECOND = 100
 MOST_TOKENS = 224
-CONTEXT_TOKENS = 32
 LOOPING_COMPRESSION = 2.4
 GUESSING_LOG_PROBABILITY = -1
 LIKELY_NO_SPEECH = 0.6
@@ -78,11 +77,10 @@ class Whisper:
         self, clips: Sequence[Clip], effort: Effort, is_wanted: Callable[[int], bool]
     ) -> Iterator[tuple[int, Recognition]]:
         """Yields results by their clip's index. Skips clips that are no longer wanted."""
-        batches: dict[tuple[int, int], list[int]] = defaultdict(list)
+        batches: dict[int, list[int]] = defaultdict(list)
         for index, clip in enumerate(clips):
-            # One decoder batch needs windows and prompts of equal length.
-            batches[_window(clip, effort), len(self._context(clip))].append(index)
-        for (window, _), indices in batches.items():
+            batches[self._window(clip, effort)].append(index)
+        for window, indices in batches.items():
             if not (indices := [index for index in indices if is_wanted(index)]):
                 continue
             batch = [clips[index] for index in indices]
@@ -124,6 +122,12 @@ class Whisper:
             [decoding] = self._decode(encoded, clips, MOST_TOKENS, no_repeat_ngram_size=4)
         return decoding
 
+    def _window(self, clip: Clip, effort: Effort) -> int:
+        if self._model.device == "cuda":
+            return FULL_WINDOW  # It costs little there, and is what the model was trained on.
+        needed = int(np.ceil(len(clip.samples) / RATE)) + SILENCE_AFTER_SPEECH
+        return min(FULL_WINDOW, max(effort.shortest_window, needed))
+
     def _encode(self, clips: Sequence[Clip], window: int) -> ctranslate2.StorageView:
         features = np.stack([self._features(clip.samples, window) for clip in clips])
         return self._model.encode(ctranslate2.StorageView.from_array(features))
@@ -143,16 +147,12 @@ class Whisper:
         no_repeat_ngram_size: int = 0,
     ) -> list[_Decoding]:
         tokenizers = [self._tokenizer(language) for language in self._languages(encoded, clips)]
-        prompts = [
-            [*self._context(clip), *tokenizer.sot_sequence, tokenizer.no_timestamps]
-            for clip, tokenizer in zip(clips, tokenizers, strict=True)
-        ]
+        prompts = [[*tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers]
         results = self._model.generate(
             encoded,
             prompts,
             beam_size=1,
-            # CTranslate2 writes at most half of max_length, and counts the prompt in.
-            max_length=max(2 * cap, cap + len(prompts[0])),
+            max_length=2 * cap,  # CTranslate2 writes at most half of it.
             no_repeat_ngram_size=no_repeat_ngram_size,
             return_scores=True,
             return_no_speech_prob=True,
@@ -182,14 +182,3 @@ class Whisper:
     def _tokenizer(self, language: str) -> Tokenizer:
         multilingual = self._model.is_multilingual
         return Tokenizer(self._whisper.hf_tokenizer, multilingual, "transcribe", language)
-
-    def _context(self, clip: Clip) -> list[int]:
-        if not clip.context:
-            return []
-        tokenizer = self._tokenizer("en")
-        return [tokenizer.sot_prev, *tokenizer.encode(clip.context)[-CONTEXT_TOKENS:]]
-
-
-def _window(clip: Clip, effort: Effort) -> int:
-    needed = int(np.ceil(len(clip.samples) / RATE)) + SILENCE_AFTER_SPEECH
-    return min(FULL_WINDOW, max(effort.shortest_window, needed))

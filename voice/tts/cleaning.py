@@ -5,6 +5,7 @@ from markdown_it import MarkdownIt
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 
+_LEADING_NUMBER = regex.compile(r"^( *\d+)([.)])", regex.MULTILINE)
 _UNSPOKEN = regex.compile(
     r"""
       <?\b(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?)"'»“”]>?
@@ -20,7 +21,8 @@ _UNSPOKEN = regex.compile(
 def speakable(text: str) -> str:
     """The words to speak, or an empty string if there are none."""
     blocks = []
-    for block in _MARKDOWN.parse(text):
+    # Markdown takes a leading "3." for a list marker, but it may as well be a date.
+    for block in _MARKDOWN.parse(_LEADING_NUMBER.sub(r"\1\\\2", text.strip())):
         if block.type == "inline":
             parts = block.children or []
             blocks.append("".join(" " if "break" in part.type else part.content for part in parts))
