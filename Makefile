@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MANAGE := $(BIN)/python manage.py
+
+.PHONY: run test lint benchmark translations lock
+
+run: .venv/.installed
+	@$(MANAGE) migrate --verbosity 0
+	@$(MANAGE) fetchmodels en || echo "Starting without the models named above."
+	@$(MANAGE) demo
+	@exec $(MANAGE) serve
+
+test: lint
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/mypy
+
+benchmark: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.speech $(ARGS)
+
+translations: .venv/.installed
+	cd commcoach && for domain in django djangojs; do \
+	  ../$(BIN)/python ../manage.py makemessages -l de -d $$domain --no-location --no-obsolete; done
+	cd commcoach && ../$(BIN)/python ../manage.py compilemessages
+
+# Pins what pyproject.toml asks for. A local label such as +cpu would not install elsewhere.
+lock: .venv/.installed-dev
+	$(BIN)/pip-compile $(LOCK) -o requirements.txt
+	$(TIDY) requirements.txt
+	$(BIN)/pip-compile $(LOCK) --extra dev -c requirements.txt -o requirements-dev.txt
+	$(TIDY) requirements-dev.txt
+	rm requirements*.old
+TIDY := sed -i.old -E 's/\+[a-z0-9.]+$$//; /^(\#|$$)/d'
+LOCK := --quiet --no-header --no-annotate --strip-extras --allow-unsafe --no-emit-options pyproject.toml
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' || { \
+	  echo "CommCoach needs Python 3.11 to 3.13, and $(PYTHON) is $$($(PYTHON) -V 2>&1)."; \
+	  echo "Name another: make run PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: requirements.txt | $(BIN)/pip
+	@echo "The first run downloads about 0.5 GB of packages (3 GB on Linux, where PyTorch brings"
+	@echo "CUDA) and 2.1 GB of models; 1.3 GB more with a GPU. Later runs need no network."
+	$(BIN)/pip install -r requirements.txt
+	@if nvidia-smi >/dev/null 2>&1; then $(BIN)/pip install 'nvidia-cublas-cu12>=12.4,<13'; fi
+	@touch $@
+
+.venv/.installed-dev: requirements-dev.txt .venv/.installed
+	$(BIN)/pip install -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,34 @@
+import asyncio
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest_plugins = ["tests.support.app", "tests.support.models", "tests.support.processes"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+# Tests look at rows from their event loop, where blocking for a moment does no harm.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+
+@pytest.fixture
+async def no_tasks_left():
+    before = asyncio.all_tasks()
+    yield
+    for _ in range(100):
+        if not (left := asyncio.all_tasks() - before - {asyncio.current_task()}):
+            return
+        await asyncio.sleep(0.02)
+    pytest.fail(f"Tasks left behind: {left}")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    from benchmarks.corpus import read_corpus
+
+    if not (folder := os.environ.get("COMMCOACH_CORPUS")):
+        pytest.skip("COMMCOACH_CORPUS does not name a folder of real recordings")
+    return read_corpus(Path(folder))

@@ -1,0 +1,38 @@
+import json
+
+from tests.support.fakes import Gate
+
+
+class CoachEndpoint:
+    """An OpenAI-compatible chat endpoint, as an ASGI application."""
+
+    def __init__(self, *script):
+        self.script = list(script)
+        self.status = 200
+        self.requests = []
+
+    async def __call__(self, scope, receive, send):
+        body, more = b"", True
+        while more:
+            message = await receive()
+            body, more = body + message["body"], message.get("more_body")
+        headers = {name.decode(): value.decode() for name, value in scope["headers"]}
+        self.requests.append({"path": scope["path"], "headers": headers, **json.loads(body)})
+        start = {"type": "http.response.start", "status": self.status}
+        await send(start | {"headers": [(b"content-type", b"text/event-stream")]})
+
+        async def write(text, more=True):
+            await send({"type": "http.response.body", "body": text.encode(), "more_body": more})
+
+        if self.status != 200:
+            error = {"error": {"message": f"Refused {headers['authorization']}"}}
+            return await write(json.dumps(error), more=False)
+        for step in self.script:
+            if step is None:
+                return  # Cuts the connection.
+            if isinstance(step, Gate):
+                await step.wait()
+            else:
+                chunk = {"choices": [{"index": 0, "delta": {"content": step}}]}
+                await write(f"data: {json.dumps(chunk)}\n\n")
+        await write("data: [DONE]\n\n", more=False)

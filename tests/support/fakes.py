@@ -1,0 +1,105 @@
+"""Stand-ins for the models. In their made-up speech, word n is a run of samples of value n."""
+
+import asyncio
+import itertools
+
+import numpy as np
+
+from voice.audio import samples_in
+from voice.stt.recogniser import Lane, Recognition
+from voice.tts.synthesiser import Audio
+
+STEP = 64 / 32768
+COUGH = 500
+VOCABULARY = {499: "and"}
+
+
+def silence(seconds):
+    return np.zeros(samples_in(seconds), np.float32)
+
+
+def word(number, seconds=0.3):
+    return np.full(samples_in(seconds), number * STEP, np.float32)
+
+
+def sentence(*numbers, then=1.0):
+    """Words with short gaps between them, and `then` seconds of silence."""
+    parts = [part for number in numbers for part in (silence(0.06), word(number))]
+    return np.concatenate([*parts, silence(then)])
+
+
+def text_of(*numbers):
+    return " ".join(VOCABULARY.get(number, f"w{number}") for number in numbers)
+
+
+class LevelDetector:
+    def speech_probability(self, frame):
+        return float(frame.any())
+
+
+class WordReader:
+    """Reads the made-up speech. A word that is cut in two shows up twice."""
+
+    def __init__(self):
+        self.jobs = []
+        self.may_finish = asyncio.Event()
+        self.may_finish.set()
+        self.failure = None
+
+    async def recognise(self, clip, lane):
+        self.jobs.append((lane, clip))
+        await asyncio.sleep(0)
+        if lane in (Lane.FINAL, Lane.UPLOAD):
+            await self.may_finish.wait()
+            if self.failure:
+                raise self.failure
+        values = np.rint(clip.samples / STEP).astype(int)
+        starts = np.flatnonzero(np.diff(values, prepend=0))
+        numbers = [number for number in values[starts] if number not in (0, COUGH)]
+        text = f" {text_of(*numbers)}" if numbers else ""
+        language = "de" if clip.language == "auto" else clip.language
+        return Recognition(text, language, -0.1 * len(numbers), len(numbers))
+
+    def clips(self, lane):
+        return [clip for job_lane, clip in self.jobs if job_lane == lane]
+
+
+class Gate(asyncio.Event):
+    """In a coach's script: wait here until the test opens it."""
+
+
+class ScriptedCoach:
+    """Each answer plays the next script: texts, gates to wait at, and failures to raise."""
+
+    def __init__(self):
+        self.scripts = []
+        self.prompts = []
+        self.running = 0
+        self._numbers = itertools.count(1)
+
+    async def answer(self, prompt):
+        self.prompts.append(prompt)
+        number = next(self._numbers)
+        self.running += 1
+        try:
+            for step in self.scripts.pop(0) if self.scripts else ["Answer", f" number {number}!"]:
+                if isinstance(step, Gate):
+                    await step.wait()
+                elif isinstance(step, Exception):
+                    raise step
+                else:
+                    yield step
+        finally:
+            self.running -= 1
+
+
+class SpellingVoice:
+    """Its audio is the text itself, so a test can read what was spoken."""
+
+    def __init__(self):
+        self.failure = None
+
+    async def speak(self, utterance):
+        if self.failure:
+            raise self.failure
+        yield Audio(utterance.text.encode("utf-16-le"), "spelling")

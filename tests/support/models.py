@@ -1,0 +1,61 @@
+"""The real models, loaded once, and speech made by Piper."""
+
+import io
+from functools import cache
+
+import av
+import numpy as np
+import pytest
+import soxr
+
+from benchmarks.corpus import words
+from tests.support.app import running_worker
+from voice.audio import RATE
+from voice.stt.engine import SttConfig, WhisperEngine
+from voice.stt.recogniser import WorkerRecogniser
+from voice.tts.backends.piper import PiperConfig, PiperEngine
+
+
+@cache
+def _piper():
+    engine = PiperEngine(PiperConfig())
+    return engine.load(engine.models_for("en")[0])
+
+
+@cache
+def speech(text, rate=RATE):
+    """Without Piper's random variation, so that every run hears the same audio."""
+    from piper import SynthesisConfig
+
+    config = SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7)
+    sentences = list(_piper().synthesize(text, config))
+    samples = np.concatenate([sentence.audio_float_array for sentence in sentences])
+    return soxr.resample(samples, sentences[0].sample_rate, rate)
+
+
+def english(text):
+    return " ".join(words(text, "en"))
+
+
+def encode(samples, container="wav", codec="pcm_s16le", rate=RATE, layout="mono", options=None):
+    file = io.BytesIO()
+    with av.open(file, "w", container, options) as output:
+        stream = output.add_stream(codec, rate, layout=layout)
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    return file.getvalue()
+
+
+@pytest.fixture(scope="session")
+def whisper_engine():
+    engine = WhisperEngine(SttConfig())
+    engine.load = cache(engine.load)
+    return engine
+
+
+@pytest.fixture
+async def whisper(bus, whisper_engine):
+    async with running_worker(bus, whisper_engine):
+        yield WorkerRecogniser(bus)

@@ -1,0 +1,98 @@
+"""The real detectors and the default Whisper, behind a real worker."""
+
+import asyncio
+
+import numpy as np
+import pytest
+
+from benchmarks.corpus import NOISE, compare, longest_gap
+from tests.support.fakes import silence
+from tests.support.models import english, speech
+from voice.stt.recogniser import Clip, Lane
+from voice.stt.segmenter import Rules
+from voice.stt.transcriber import Transcriber
+
+SENTENCE = "Tomorrow I have to give a difficult presentation."
+
+
+class Finals(list):
+    async def turn_opened(self):
+        pass
+
+    async def interim(self, segment_id, text):
+        pass
+
+    async def turn_ended(self, final):
+        if final.transcript.text:
+            self.append(final.transcript)
+
+
+async def finals(whisper, *parts, language="en"):
+    heard = Finals()
+    transcriber = Transcriber(whisper, heard, language, Rules())
+    await transcriber.feed(np.concatenate([*parts, silence(2)]))
+    assert not transcriber.is_in_turn
+    return heard
+
+
+async def texts(whisper, *parts):
+    return [english(final.text) for final in await finals(whisper, *parts)]
+
+
+async def test_speech_from_the_first_sample_and_right_after_a_final_is_whole(whisper):
+    first = np.trim_zeros(speech(SENTENCE))
+    heard = await texts(whisper, first, silence(0.7), speech("Perhaps you can help me."))
+    assert heard == [english(SENTENCE), "perhaps you can help me"]
+
+
+async def test_auto_finds_the_language_and_confidence_follows_the_tokens(whisper):
+    [clear] = await finals(whisper, speech(SENTENCE), language="auto")
+    hiss = np.random.default_rng(1).normal(0, 0.1, len(speech(SENTENCE))).astype(np.float32)
+    [noisy] = await finals(whisper, speech(SENTENCE) + hiss)
+    assert clear.language == "en"
+    assert 0 < noisy.confidence < clear.confidence < 1
+
+
+@pytest.mark.parametrize("gain", [10 ** (-35 / 20) / 0.7, 8], ids=["quiet", "clipped"])
+async def test_a_badly_set_microphone_gives_the_same_words(whisper, gain):
+    assert await texts(whisper, np.clip(speech(SENTENCE) * gain, -1, 1)) == [english(SENTENCE)]
+
+
+@pytest.mark.parametrize("text", ["Yes.", "No.", "Thank you.", "No, no, no."])
+async def test_short_answers_and_whispers_favourite_inventions_come_through(whisper, text):
+    assert await texts(whisper, silence(1), speech(text)) == [english(text)]
+
+
+async def test_a_batch_gives_each_job_its_own_text(whisper):
+    sentences = ["Good morning.", SENTENCE, "What should I say first?"]
+    jobs = [whisper.recognise(Clip(speech(text), "en"), Lane.FINAL) for text in sentences]
+    assert [english(r.text) for r in await asyncio.gather(*jobs)] == list(map(english, sentences))
+
+
+async def test_a_minute_of_zeros_or_room_tone_gives_no_final(whisper):
+    tone = np.random.default_rng(1).normal(0, 0.003, len(silence(60))).astype(np.float32)
+    assert await texts(whisper, silence(60), tone) == []
+
+
+@pytest.mark.parametrize("language", ["de", "en"])
+async def test_real_noise_gives_no_final(whisper, corpus, language):
+    noises = [recording for recording in corpus if recording.language == NOISE]
+    heard = {r.path.name: await finals(whisper, r.samples, language=language) for r in noises}
+    assert heard
+    assert not any(heard.values()), heard
+
+
+@pytest.mark.parametrize("language", ["de", "en"])
+async def test_real_sentences_are_recognised(whisper, corpus, language):
+    recordings = [r for r in corpus if r.language == language and r.seconds < 8][::8]
+    heard = [await finals(whisper, r.samples, language=language) for r in recordings]
+    assert all(heard)
+    assert compare(recordings, [" ".join(f.text for f in turn) for turn in heard]).wer < 0.2
+
+
+async def test_the_longest_real_talk_loses_and_repeats_nothing_at_the_cuts(whisper, corpus):
+    talk = max(corpus, key=lambda recording: recording.seconds)
+    heard = await finals(whisper, talk.samples, language=talk.language)
+    errors = compare([talk], [" ".join(final.text for final in heard)])
+    assert errors.wer < 0.1
+    assert longest_gap(errors) <= 2

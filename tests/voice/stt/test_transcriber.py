@@ -1,0 +1,167 @@
+import asyncio
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.fakes import COUGH, LevelDetector, WordReader, sentence, silence, text_of, word
+from voice.audio import RATE
+from voice.stt.recogniser import Lane
+from voice.stt.segmenter import Rules
+from voice.stt.transcriber import Transcriber
+from voice.stt.unfinished import is_unfinished
+from voice.stt.whole import transcribe
+
+pytestmark = pytest.mark.usefixtures("no_tasks_left")
+
+
+class Listener:
+    def __init__(self, language="en", **rules):
+        self.recogniser = WordReader()
+        self.interims, self.finals = [], []
+        self.transcriber = Transcriber(
+            self.recogniser, self, language, Rules(**rules), new_detector=LevelDetector
+        )
+
+    async def turn_opened(self):
+        pass
+
+    async def interim(self, segment_id, text):
+        self.interims.append((segment_id, text))
+
+    async def turn_ended(self, final):
+        self.finals.append(final)
+
+    async def hear(self, *parts, sizes=(1600,), live=True):
+        samples, sizes = np.concatenate(parts), itertools.cycle(sizes)
+        while len(samples):
+            chunk, samples = np.split(samples, [next(sizes)])
+            await self.transcriber.feed(chunk)
+            if live:
+                await self.transcriber.work_ahead()
+                for _ in range(5):
+                    await asyncio.sleep(0)
+        return self
+
+    @property
+    def texts(self):
+        return [final.transcript.text for final in self.finals]
+
+
+async def test_a_turn_ends_after_the_silence_and_not_before():
+    listener = await Listener().hear(sentence(1, 2, then=0.5))
+    assert listener.texts == []
+    await listener.hear(silence(0.2))
+    assert listener.texts == ["w1 w2"]
+    assert listener.finals[0].transcript.confidence == pytest.approx(np.exp(-0.1))
+
+
+async def test_interims_grow_under_the_id_of_their_final():
+    listener = await Listener().hear(sentence(1, 2, 3, 4, 5))
+    assert {segment_id for segment_id, _ in listener.interims} == {listener.finals[0].segment_id}
+    assert listener.interims[0][1] == "w1"
+    assert listener.interims[-1][1].startswith("w1 w2 w3 w4")
+    assert [lane for lane, _ in listener.recogniser.jobs][:2] == [Lane.FIRST_INTERIM, Lane.INTERIM]
+
+
+async def test_the_final_is_recognised_once_and_during_the_silence():
+    listener = await Listener().hear(sentence(1, 2, then=0.3))
+    assert len(listener.recogniser.clips(Lane.FINAL)) == 1
+    await listener.hear(silence(1))
+    assert (len(listener.recogniser.clips(Lane.FINAL)), listener.texts) == (1, ["w1 w2"])
+
+
+async def test_a_speculation_is_dropped_when_speech_resumes():
+    listener = await Listener().hear(sentence(1, then=0.35), sentence(2))
+    assert (len(listener.recogniser.clips(Lane.FINAL)), listener.texts) == (2, ["w1 w2"])
+
+
+async def test_half_a_second_before_the_onset_is_kept():
+    listener = await Listener().hear(silence(3), sentence(1))
+    [clip] = listener.recogniser.clips(Lane.FINAL)
+    assert np.flatnonzero(clip.samples)[0] / RATE == pytest.approx(0.5, abs=0.04)
+
+
+async def test_an_unfinished_sentence_gets_longer_but_not_forever():
+    listener = await Listener().hear(sentence(1, 499, then=1.2), sentence(2, 499, then=1.6))
+    assert listener.texts == ["w1 and w2 and"]
+
+
+async def test_a_commit_ends_the_turn_with_its_last_samples():
+    listener = await Listener().hear(word(1), word(2, 0.01))
+    await listener.transcriber.commit()
+    await listener.transcriber.commit()
+    await listener.hear(word(3), silence(1))
+    assert listener.texts == ["w1 w2", "w3"]
+
+
+async def test_a_sound_without_words_ends_without_text():
+    listener = await Listener().hear(sentence(COUGH), sentence(1))
+    assert (listener.texts, len(listener.interims)) == (["", "w1"], 1)
+
+
+async def test_a_long_turn_is_recognised_in_pieces_while_it_lasts():
+    clauses = [sentence(*range(n, n + 10), then=0.4) for n in range(1, 100, 10)]
+    listener = await Listener("auto").hear(*clauses, silence(1))
+    pieces = listener.recogniser.clips(Lane.FINAL)
+    assert listener.texts == [text_of(*range(1, 101))]
+    assert max(len(clip.samples) for _, clip in listener.recogniser.jobs) < 5 * RATE
+    assert listener.interims[-1][1].startswith(text_of(*range(1, 98)))
+    assert [piece.language for piece in pieces[:2]] == ["auto", "de"]
+
+
+async def test_a_turn_ends_at_the_first_pause_after_two_minutes():
+    clauses = [sentence(*range(n, n + 10), then=0.25) for n in range(1, 400, 10)]
+    listener = await Listener().hear(*clauses, silence(1), live=False)
+    assert listener.texts == [text_of(*range(1, 321)), text_of(*range(321, 401))]
+
+
+async def test_speech_without_any_pause_is_cut_between_words_at_150_seconds():
+    gapped = [part for n in range(1, 401) for part in (word(n), silence(0.128))]
+    listener = await Listener().hear(*gapped, silence(1), live=False)
+    assert " ".join(listener.texts) == text_of(*range(1, 401))
+    assert len(listener.texts) == 2
+    assert 146 < listener.finals[0].speech[-1].end / RATE <= 150
+
+
+phrases = st.lists(st.tuples(st.integers(1, 12), st.floats(0.1, 1.8)), min_size=1, max_size=8)
+
+
+@given(phrases, st.lists(st.integers(300, 40_000), min_size=1, max_size=4), st.booleans())
+def test_turns_do_not_depend_on_chunks_or_pace_and_hold_each_word_once(phrases, sizes, live):
+    numbers = itertools.count(1)
+    parts = [sentence(*itertools.islice(numbers, count), then=gap) for count, gap in phrases]
+
+    async def turns(**how):
+        listener = await Listener().hear(*parts, silence(1), **how)
+        return [(final.transcript.text, final.speech) for final in listener.finals]
+
+    clean = asyncio.run(turns())
+    assert asyncio.run(turns(sizes=sizes, live=live)) == clean
+    assert " ".join(text for text, _ in clean) == text_of(*range(1, next(numbers)))
+
+
+async def test_a_whole_recording_is_one_text_from_the_upload_lane():
+    reader = WordReader()
+    recording = np.concatenate([sentence(1, 2, then=5), sentence(3, then=0)])
+    assert (await transcribe(reader, recording, "en", LevelDetector)).text == "w1 w2 w3"
+    assert {lane for lane, _ in reader.jobs} == {Lane.UPLOAD}
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "unfinished"),
+    [
+        ("Ich kam zu spät, weil.", "de", True),
+        ("Ich wollte sagen,", "de", True),
+        ("I spoke to the", "en", True),
+        ("Well...", "en", True),
+        ("Das stimmt, oder?", "de", False),
+        ("Ich rufe dich an.", "de", False),
+        ("I play in a band.", "en", False),
+        ("", "en", False),
+    ],
+)
+def test_only_plainly_unfinished_sentences_count(text, language, unfinished):
+    assert is_unfinished(text, language) is unfinished
