@@ -46,10 +46,10 @@ $(BIN)/pip:
 .venv/.installed: requirements.txt | $(BIN)/pip
 	@echo "The first run downloads about 0.5 GB of packages (3 GB on Linux, where PyTorch brings"
 	@echo "CUDA) and 2.1 GB of models; 1.3 GB more with a GPU. Later runs need no network."
-	$(BIN)/pip install -r requirements.txt
+	$(BIN)/pip install --quiet -r requirements.txt
 	@if nvidia-smi >/dev/null 2>&1; then $(BIN)/pip install 'nvidia-cublas-cu12>=12.4,<13'; fi
 	@touch $@
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
-	$(BIN)/pip install -r requirements-dev.txt
+	$(BIN)/pip install --quiet -r requirements-dev.txt
 	@touch $@
