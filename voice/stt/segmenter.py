@@ -38,6 +38,8 @@ class Rules:
     extra_if_unfinished: float = 0.9
     cuts: tuple[tuple[float, float], ...] = ((3, 0.4), (6, 0.16))
     """Pairs of (piece, pause): a piece that long is closed at a pause that long."""
+    first_piece: float = 8
+    """No cut comes earlier in a turn: a sentence is recognised better in one piece."""
     longest_piece: float = 14
 
 
@@ -151,9 +153,9 @@ class Segmenter:
 
     def _speak(self, turn: _Turn, energy: float) -> list[Event]:
         events: list[Event] = []
-        piece, pause = self.open_piece, self.silence / RATE
+        piece = self.open_piece
         if self.is_paused:
-            if piece and any(piece.seconds >= s and pause >= p for s, p in self._rules.cuts):
+            if piece and self._is_worth_closing(turn, piece):
                 turn.piece_start = piece.end
                 events.append(Cut(piece))
             start = self.position
@@ -163,6 +165,12 @@ class Segmenter:
         turn.speech.append(Span(start, self.position))
         turn.energies.append(energy)
         return events
+
+    def _is_worth_closing(self, turn: _Turn, piece: Span) -> bool:
+        so_far, pause = Span(turn.speech[0].start, piece.end), self.silence / RATE
+        return so_far.seconds >= self._rules.first_piece and any(
+            piece.seconds >= length and pause >= gap for length, gap in self._rules.cuts
+        )
 
     def _keep_silent(self, turn: _Turn) -> list[Event]:
         self.position += FRAME

@@ -107,9 +107,9 @@ async def test_a_long_turn_is_recognised_in_pieces_while_it_lasts():
     listener = await Listener("auto").hear(*clauses, silence(1))
     pieces = listener.recogniser.clips(Lane.FINAL)
     assert listener.texts == [text_of(*range(1, 101))]
-    assert max(len(clip.samples) for _, clip in listener.recogniser.jobs) < 5 * RATE
+    assert [round(len(clip.samples) / RATE) for clip in pieces][2:] == [12, *[4] * 7]
     assert listener.interims[-1][1].startswith(text_of(*range(1, 98)))
-    assert [piece.language for piece in pieces[:2]] == ["auto", "de"]
+    assert [piece.language for piece in pieces[2:4]] == ["auto", "de"]
 
 
 async def test_a_turn_ends_at_the_first_pause_after_two_minutes():
