@@ -52,4 +52,8 @@ $(BIN)/pip:
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
 	$(BIN)/pip install --quiet -r requirements-dev.txt
+	$(BIN)/pip install --quiet --no-deps omnivoice==0.2.1 torchaudio==2.11.1
+	$(BIN)/pip install --quiet "audioop-lts; python_version >= '3.13'"
+	@# Beside a CPU build of torch, torchaudio's CUDA libraries fail to load. OmniVoice needs none.
+	@$(BIN)/python -c 'import torchaudio' 2>/dev/null || rm -f .venv/lib/*/site-packages/torchaudio/lib/*.so
 	@touch $@

@@ -1,10 +1,109 @@
-from django.contrib import admin
+import base64
+from typing import Any, cast
 
+from asgiref.sync import async_to_sync
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.core.handlers.asgi import ASGIRequest
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.safestring import SafeString
+from django.views.decorators.http import require_POST
+
+from avatars import recordings, samples
+from avatars.forms import AvatarForm
 from avatars.models import Avatar
+from voice.failure import Failure
+from voice.services import SCOPE_KEY, VoiceServices
+from voice.tts.config import TtsConfig
+from voice.tts.setup import backend_names
+
+_UPLOAD = "avatar.upload"
+
+
+def _services(request: HttpRequest) -> VoiceServices:
+    services: VoiceServices = cast("ASGIRequest", request).scope[SCOPE_KEY]
+    return services
 
 
 @admin.register(Avatar)
 class AvatarAdmin(admin.ModelAdmin[Avatar]):
-    list_display = ("name", "avatar_id", "elevenlabs_voice_id")
+    form = AvatarForm
+    list_display = ("name", "avatar_id", "elevenlabs_voice_id", "has_recording")
     search_fields = ("name", "avatar_id")
     prepopulated_fields = {"avatar_id": ("name",)}
+    readonly_fields = ("stored_recording", "voices")
+
+    def get_fieldsets(self, request: HttpRequest, obj: Avatar | None = None) -> Any:
+        cloning = ["recording", "speaker_agreed", "voice_clone_text"]
+        if obj and obj.voice_clone_path:
+            cloning = ["stored_recording", *cloning, "remove_recording"]
+        if obj and not self.has_change_permission(request, obj):
+            cloning = ["stored_recording", "voice_clone_text"]
+        return [
+            (None, {"fields": ["name", "avatar_id", "persona"]}),
+            ("ElevenLabs", {"fields": ["elevenlabs_voice_id"]}),
+            ("Cloning with OmniVoice", {"fields": cloning}),
+            *([("Listen", {"fields": ["voices"]})] if obj else []),
+        ]
+
+    @admin.display(boolean=True)
+    def has_recording(self, avatar: Avatar) -> bool:
+        return bool(avatar.voice_clone_path)
+
+    @admin.display
+    def stored_recording(self, avatar: Avatar) -> str:
+        return (
+            f"{avatar.voice_clone_path.name}. {avatar.consent}." if avatar.voice_clone_path else "-"
+        )
+
+    @admin.display(description="Backends, in order")
+    def voices(self, avatar: Avatar) -> str:
+        backends = {name: samples.describe(avatar, name) for name in backend_names(TtsConfig())}
+        context = {"avatar": avatar, "backends": backends, "languages": samples.SAMPLE_TEXTS}
+        # The admin would turn each newline into a line break.
+        return SafeString(render_to_string("admin/avatars/voices.html", context).replace("\n", ""))
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        # Here, because the form is cleaned in a transaction, and on SQLite that stalls all writes.
+        may_edit = self.has_add_permission(request) or self.has_change_permission(request)
+        if may_edit and "recording" in request.FILES:
+            try:
+                file: Any = request.FILES["recording"]
+                request.META[_UPLOAD] = recordings.prepare(file, _services(request))
+            except Failure as failure:
+                request.META[_UPLOAD] = failure
+        return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form = cast("type[AvatarForm]", super().get_form(request, *args, **kwargs))
+        form.upload, form.confirmed_by = request.META.get(_UPLOAD), request.user.get_username()
+        return form
+
+    def save_model(self, request: HttpRequest, obj: Avatar, form: AvatarForm, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if form.proposed_a_transcript:
+            advice = "Correct any wrong word, and listen to a sample before using the voice."
+            messages.warning(request, f"The transcript is “{obj.voice_clone_text}”. {advice}")
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self._sample))
+        route = path("<int:pk>/sample/<backend>/<language>/", view, name="avatars_avatar_sample")
+        return [route, *super().get_urls()]
+
+    def _sample(self, request: HttpRequest, pk: int, backend: str, language: str) -> HttpResponse:
+        avatar = self.get_object(request, str(pk))
+        chosen = [other for other in _services(request).chain.backends if other.name == backend]
+        if avatar is None or not chosen or language not in samples.SAMPLE_TEXTS:
+            raise Http404
+        if not self.has_change_permission(request, avatar):
+            raise PermissionDenied
+        context = self.admin_site.each_context(request) | {"title": f"{avatar} through {backend}"}
+        try:
+            wav, details = async_to_sync(samples.sample)(avatar, chosen[0], language)
+            context |= {"wav": base64.b64encode(wav).decode(), "details": details}
+        except Failure as failure:
+            context["problem"] = failure.message
+        return TemplateResponse(request, "admin/avatars/sample.html", context)

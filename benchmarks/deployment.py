@@ -83,8 +83,8 @@ class Deployment(ExitStack):
         self.callback(process.stop)
         return process
 
-    def serve(self, until: str = "/readyz", port: int = 0, **settings: str) -> Process:
-        port = port or free_port()
+    def serve(self, until: str = "/readyz", **settings: str) -> Process:
+        port = settings.get("PORT") or free_port()
         server = self.start("serve", f"--port={port}", url=f"http://127.0.0.1:{port}", **settings)
         wait_until(lambda: server.answers(until))
         return server

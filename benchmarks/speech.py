@@ -76,7 +76,7 @@ def spread(seconds: Sequence[float]) -> str:
     if not seconds:
         return "none"
     median, high = np.percentile(seconds, [50, 95]) * 1000
-    return f"median {median:.0f} ms, 95th percentile {high:.0f} ms ({len(seconds)} clips)"
+    return f"median {median:.0f} ms, 95th percentile {high:.0f} ms (n = {len(seconds)})"
 
 
 def report_latencies(results: Sequence[Result]) -> None:

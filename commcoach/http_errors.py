@@ -8,8 +8,7 @@ from django.utils.deprecation import MiddlewareMixin
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from commcoach.wire import explain_invalid
-from voice.failure import Failure
+from voice.failure import Failure, explain_invalid
 
 _STATUS = {
     "unauthorized": 401,

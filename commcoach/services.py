@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -6,25 +6,14 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest
 
 from commcoach.coach.coach import Coach
-from voice.jobs.bus import Bus
-from voice.stt.activity import Detector, SpeechDetector
-from voice.stt.recogniser import Recogniser
+from voice.services import SCOPE_KEY, VoiceServices
 from voice.tasks import Background
-from voice.tts.synthesiser import Synthesiser
-
-SCOPE_KEY = "commcoach.services"
 
 
 @dataclass(frozen=True)
-class Services:
-    """What a server process shares between its connections. Each finds it in its ASGI scope."""
-
-    bus: Bus
-    recogniser: Recogniser
+class Services(VoiceServices):
     coach: Coach
-    synthesiser: Synthesiser
     background: Background
-    new_detector: Callable[[], Detector] = SpeechDetector
 
 
 def services_in(scope: Mapping[str, Any]) -> Services:

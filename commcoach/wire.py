@@ -1,6 +1,5 @@
 """What all HTTP bodies and socket messages have in common."""
 
-from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
@@ -17,10 +16,3 @@ class Wire(BaseModel):
 
     def payload(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
-
-
-def explain_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
-    """pydantic's first complaint as a sentence."""
-    error = next(iter(errors))
-    field = f"{error['loc'][-1]}: " if error["loc"] else ""
-    return f"{field}{error['msg'][:200]}."

@@ -2,8 +2,9 @@
 
 import django_stubs_ext
 
-from settings.environment import CHECKOUT, Environment
+from settings.environment import Environment
 from settings.logs import configure_logging
+from voice.config import CHECKOUT
 
 django_stubs_ext.monkeypatch()
 
@@ -37,6 +38,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django_cleanup.apps.CleanupConfig",
 ]
 
 MIDDLEWARE = [
@@ -77,7 +79,6 @@ TEMPLATES = [
 
 STATIC_URL = "/static/"
 SERVESTATIC_USE_FINDERS = True  # No collectstatic step.
-MEDIA_ROOT = _environment.data_dir() / "uploads"
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "coach"

@@ -1,18 +1,14 @@
 import secrets
-from pathlib import Path
 from typing import Any
 
 import dj_database_url
 from filelock import FileLock
 from pydantic import Field, SecretStr
 
-from voice.config import CommaSeparated, Config
-
-CHECKOUT = Path(__file__).resolve().parent.parent
+from voice.config import CommaSeparated, DataConfig
 
 
-class Environment(Config):
-    commcoach_data_dir: Path = CHECKOUT / "data"
+class Environment(DataConfig):
     commcoach_secret_key: SecretStr | None = None
     commcoach_debug: bool = False
     commcoach_host: str = "127.0.0.1"
@@ -21,11 +17,6 @@ class Environment(Config):
     port: int = Field(8000, ge=0, le=65535)
     database_url: str = Field("", pattern=r"^(|(postgres|postgresql|sqlite)://.*)$")
     redis_url: str = Field("", pattern=r"^(|(redis|rediss|unix)://.*)$")
-
-    def data_dir(self) -> Path:
-        folder = self.commcoach_data_dir.expanduser().resolve()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return folder
 
     def secret_key(self) -> str:
         if self.commcoach_secret_key:

@@ -5,7 +5,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.app", "tests.support.models", "tests.support.processes"]
+pytest_plugins = [
+    "tests.support.app",
+    "tests.support.models",
+    "tests.support.processes",
+    "tests.support.voices",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

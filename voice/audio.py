@@ -1,5 +1,8 @@
 """Audio as the rest of the code sees it: mono float32 samples, and 16-bit PCM on the wire."""
 
+import io
+import wave
+
 import numpy as np
 import soxr
 from numpy.typing import NDArray
@@ -24,13 +27,21 @@ def to_pcm(samples: Samples) -> bytes:
     return np.clip(np.rint(samples * 32768), -32768, 32767).astype("<i2").tobytes()
 
 
-class PcmConverter:
-    """Converts a client's PCM to mono at RATE, wherever the chunks happen to be cut."""
+def to_wav(pcm: bytes, rate: int) -> bytes:
+    file = io.BytesIO()
+    with wave.open(file, "wb") as wav:
+        wav.setparams((1, 2, rate, 0, "NONE", ""))
+        wav.writeframes(pcm)
+    return file.getvalue()
 
-    def __init__(self, rate: int, channels: int) -> None:
+
+class PcmConverter:
+    """Converts PCM to mono at another rate, wherever the chunks happen to be cut."""
+
+    def __init__(self, rate: int, channels: int, to_rate: int = RATE) -> None:
         self._channels = channels
         self._partial_frame = b""
-        self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1)
+        self._resampler = None if rate == to_rate else soxr.ResampleStream(rate, to_rate, 1)
 
     def convert(self, pcm: bytes) -> Samples:
         pcm = self._partial_frame + pcm

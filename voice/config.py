@@ -1,9 +1,12 @@
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 T = TypeVar("T")
+
+CHECKOUT = Path(__file__).resolve().parent.parent
 
 
 def _split(value: object) -> object:
@@ -26,6 +29,7 @@ class Config(BaseSettings):
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
+        validate_by_name=True,
     )
 
     def __init__(self, **values: Any) -> None:
@@ -37,3 +41,12 @@ class Config(BaseSettings):
             raise InvalidSetting(f"Invalid setting {'; '.join(problems)}.") from None
         except SettingsError as error:
             raise InvalidSetting(f"Invalid setting: {error}.") from None
+
+
+class DataConfig(Config):
+    commcoach_data_dir: Path = CHECKOUT / "data"
+
+    def data_dir(self) -> Path:
+        folder = self.commcoach_data_dir.expanduser().resolve()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder

@@ -10,9 +10,9 @@ from voice.failure import Failure
 _CONTAINERS = "wav,w64,mp3,ogg,matroska,webm,mov,mp4,m4a,flac,aac,aiff,caf,amr"
 
 
-def decode_recording(file: IO[bytes], max_seconds: float) -> Samples:
+def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> Samples:
     """Reads a recording of any common format, whatever its name or content type claims."""
-    resampler = av.AudioResampler("flt", "mono", RATE)
+    resampler = av.AudioResampler("flt", "mono", rate)
     parts: list[Samples] = []
     length = 0
     try:
@@ -25,7 +25,7 @@ def decode_recording(file: IO[bytes], max_seconds: float) -> Samples:
                 for mono in resampler.resample(frame):
                     parts.append(_samples(mono))
                     length += mono.samples
-                if length > max_seconds * RATE:
+                if length > max_seconds * rate:
                     raise Failure(
                         "limit_exceeded", f"The recording is longer than {max_seconds:g} seconds."
                     )

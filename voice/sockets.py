@@ -12,6 +12,10 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from voice.tasks import Background
 
 
+def headers_of(scope: Mapping[str, Any]) -> dict[str, str]:
+    return {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+
+
 class Socket(AsyncWebsocketConsumer):
     # The process's bus does all reading from the channel layer.
     channel_layer_alias = None  # type: ignore[assignment]

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypedDict
 
+from voice.jobs.client import Loading
 from voice.languages import english_name
 
 DEFAULT_PERSONA = "You are a warm, practical communication coach."
@@ -43,7 +44,7 @@ class Prompt:
 
 
 class Coach(Protocol):
-    def answer(self, prompt: Prompt) -> AsyncGenerator[str]:
+    def answer(self, prompt: Prompt) -> AsyncGenerator[str | Loading]:
         """Yields the answer bit by bit, or raises `Failure`. Closing the generator stops it."""
 
 

@@ -13,7 +13,7 @@ from voice.device import best_device
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Bus, Payload
-from voice.jobs.client import run_job
+from voice.jobs.client import Loading, run_job
 from voice.jobs.job import Job
 
 SERVICE = "coach"
@@ -27,18 +27,19 @@ class EmbeddedCoach:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
 
-    async def answer(self, prompt: Prompt) -> AsyncGenerator[str]:
+    async def answer(self, prompt: Prompt) -> AsyncGenerator[str | Loading]:
         job = run_job(self._bus, SERVICE, LANE, asdict(prompt), seconds=DEADLINE_SECONDS)
         try:
             async with aclosing(job):
                 async for result in job:
-                    yield result["text"]
+                    yield result if isinstance(result, Loading) else result["text"]
         except Failure as failure:
             raise Failure("coach_failed", failure.message) from failure
 
 
 class CoachEngine:
     service = SERVICE
+    is_always_preloaded = False
     lanes: Mapping[str, int] = {LANE: 1}
 
     def __init__(self, config: CoachConfig) -> None:

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from avatars.models import Avatar
 from commcoach.instances.models import Instance
+from voice.tts.synthesiser import Voice
 
 
 def new_key() -> str:
@@ -26,6 +27,9 @@ class Session(models.Model):
 
     def __str__(self) -> str:
         return str(self.id)
+
+    def voice(self) -> Voice:
+        return self.avatar.voice() if self.avatar else Voice()
 
     def lock(self) -> None:
         """Serialises changes to this session's messages and replies, across all servers."""
@@ -88,6 +92,7 @@ class Reply(models.Model):
     session = models.ForeignKey(Session, models.CASCADE, related_name="replies")
     question = models.ForeignKey(Message, models.CASCADE, related_name="replies")
     answer = models.OneToOneField(Message, models.SET_NULL, null=True, related_name="written_by")
+    is_aloud = models.BooleanField(default=True)
     lease_until = models.DateTimeField()
     is_speaking = models.BooleanField(default=False, help_text="Its audio has begun.")
     outcome = models.CharField(max_length=12, choices=Outcome, blank=True)

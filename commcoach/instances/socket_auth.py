@@ -6,10 +6,11 @@ from django.http.cookie import parse_cookie
 
 from commcoach.instances.access import Credentials, key_in
 from voice.failure import Failure
+from voice.sockets import headers_of
 
 
 def socket_credentials(scope: Mapping[str, Any]) -> Credentials:
-    headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+    headers = headers_of(scope)
     if (key := key_in(headers.get("authorization", ""))) is not None:
         return Credentials(key=key)
     login = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)

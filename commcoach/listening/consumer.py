@@ -2,13 +2,12 @@
 
 import asyncio
 from contextlib import suppress
-from uuid import UUID
 
 import structlog
 from django.db import DatabaseError
 from django.utils import translation
 
-from commcoach.conversations.access import no_such_session, session_of
+from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session
 from commcoach.database import query
 from commcoach.instances.access import RECHECK_SECONDS
@@ -118,11 +117,7 @@ class SpeechConsumer(Socket):
     def _own_session(self) -> Session:
         user = socket_credentials(self.scope).user()
         route = self.scope["url_route"]["kwargs"]
-        try:
-            session_id = UUID(route["session_id"])
-        except ValueError:
-            raise no_such_session() from None
-        return session_of(user, route["instance_id"], session_id)
+        return session_of(user, route["instance_id"], route["session_id"])
 
     def _streaming_session(self) -> Session:
         session = self._own_session()

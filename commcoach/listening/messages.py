@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
 
-from commcoach.wire import Wire, explain_invalid
-from voice.failure import Failure
+from commcoach.wire import Wire
+from voice.failure import Failure, explain_invalid
 
 Seq = Annotated[int, Field(ge=0, le=2**53, strict=True)]
 

@@ -4,13 +4,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from django.db import DatabaseError, connection
+
+from avatars.models import Avatar
 from commcoach.coach.config import CoachConfig
 from commcoach.coach.embedded import CoachEngine
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.job import Engine
 from voice.stt.engine import SttConfig, WhisperEngine
-from voice.tts.backends.piper import PiperConfig, PiperEngine
+from voice.tts.config import TtsConfig
+from voice.tts.setup import local_engines
+from voice.tts.synthesiser import Reference
 
 KINDS = ("stt", "tts", "coach")
 
@@ -20,20 +25,29 @@ def engines_for(kinds: Iterable[str]) -> list[Engine[Any]]:
     if "stt" in kinds:
         engines.append(WhisperEngine(SttConfig()))
     if "tts" in kinds:
-        engines.append(PiperEngine(PiperConfig()))
+        engines += local_engines(TtsConfig(), _avatars_references)
     if "coach" in kinds and CoachConfig().coach_base_url is None:
         engines.append(CoachEngine(CoachConfig()))
     return engines
 
 
 def models_to_preload(engine: Engine[Any], languages: Iterable[str]) -> list[Model]:
-    """The recogniser always. Other models only once fetched: they may never be needed."""
     models: list[Model] = []
     for language in languages:
         with suppress(Failure):  # Whoever speaks that language is told.
             models += [
                 model
                 for model in engine.models_for(language)
-                if isinstance(engine, WhisperEngine) or engine.is_on_disk(model)
+                if engine.is_always_preloaded or engine.is_on_disk(model)
             ]
     return models
+
+
+def _avatars_references() -> list[Reference]:
+    try:
+        voices = [avatar.voice() for avatar in Avatar.objects.exclude(voice_clone_path="")]
+    except DatabaseError:
+        return []  # A worker on another machine needs no database.
+    finally:
+        connection.close()
+    return [voice.reference for voice in voices if voice.reference]

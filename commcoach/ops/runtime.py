@@ -13,11 +13,14 @@ from commcoach.coach.config import CoachConfig
 from commcoach.coach.embedded import EmbeddedCoach
 from commcoach.ops.engines import KINDS, engines_for
 from commcoach.ops.workers import start_workers
-from commcoach.services import SCOPE_KEY, Services
+from commcoach.services import Services
 from voice.jobs.bus import Bus
+from voice.services import SCOPE_KEY
+from voice.stt.activity import SpeechDetector
 from voice.stt.recogniser import WorkerRecogniser
 from voice.tasks import Background
-from voice.tts.backends.worker import WorkerSynthesiser
+from voice.tts.config import TtsConfig
+from voice.tts.setup import build_chain
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
@@ -59,11 +62,14 @@ class Runtime:
         self._stack.push_async_callback(self._lifetime.close)
         if not settings.REDIS_URL:
             await start_workers(bus, engines_for(KINDS), self._lifetime)
+        tts_config = TtsConfig()
         services = Services(
             bus=bus,
             recogniser=WorkerRecogniser(bus),
             coach=self._coach(bus),
-            synthesiser=WorkerSynthesiser(bus, "piper"),
+            new_detector=SpeechDetector,
+            chain=build_chain(tts_config, bus, self._stack),
+            tts_config=tts_config,
             background=Background(),
         )
         self._stack.push_async_callback(services.background.close, SHUTDOWN_GRACE_SECONDS)

@@ -22,9 +22,19 @@ class Managed(Protocol):
 
 class ManagedServer(Server):  # type: ignore[misc]
     def __init__(
-        self, application: Managed, host: str, port: int, announce: Callable[[str], None]
+        self,
+        application: Managed,
+        host: str,
+        port: int,
+        announce: Callable[[str], None],
+        largest_message: int = 2**20,
     ) -> None:
-        super().__init__(application, build_endpoint_description_strings(host=host, port=port))
+        super().__init__(
+            application,
+            build_endpoint_description_strings(host=host, port=port),
+            websocket_max_message_size=largest_message,
+            websocket_max_frame_size=largest_message,
+        )
         self._announce = announce
         self._problem = ""
 
@@ -38,7 +48,7 @@ class ManagedServer(Server):  # type: ignore[misc]
         self._starting = twisted_loop.create_task(self._start(f"{address.host}:{address.port}"))
 
     def listen_error(self, failure: Any) -> None:
-        self._problem = f"{failure.getErrorMessage()} Choose another port with PORT."
+        self._problem = f"{failure.getErrorMessage()} Choose another port."
         self.stop()
 
     def kill_all_applications(self) -> Deferred[None]:

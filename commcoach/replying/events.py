@@ -1,6 +1,5 @@
 """What a client hears about a session, and the bus topics that carry it."""
 
-import base64
 from typing import Literal, Self
 from uuid import UUID
 
@@ -8,7 +7,6 @@ from pydantic import ConfigDict, Field
 
 from commcoach.conversations.models import Message, Reply
 from commcoach.wire import Wire
-from voice.tts.synthesiser import OUTPUT_RATE, Audio
 
 
 def events_topic(session_id: UUID) -> str:
@@ -54,27 +52,23 @@ class Delta(Event):
 
 
 class AudioChunk(Event):
-    model_config = ConfigDict(alias_generator=None)
+    """Its other fields are those of the synthesis protocol's chunk."""
+
+    model_config = ConfigDict(extra="allow")
 
     type: Literal["audio.chunk"] = "audio.chunk"
-    reply_id: UUID | None = Field(None, serialization_alias="replyId")
-    chunk_index: int
-    audio: str
-    audio_format: str = "pcm16le"
-    sample_rate: int = OUTPUT_RATE
-    channels: int = 1
-    is_final: bool = False
-    duration_ms: int
-    backend: str
 
-    @classmethod
-    def carrying(cls, audio: Audio, index: int) -> Self:
-        return cls(
-            chunk_index=index,
-            audio=base64.b64encode(audio.pcm).decode(),
-            duration_ms=audio.duration_ms,
-            backend=audio.backend,
-        )
+
+class VoiceFallback(Event):
+    type: Literal["voice.fallback"] = "voice.fallback"
+    given_up: str = Field(serialization_alias="from")
+    next: str = Field(serialization_alias="to")
+    reason: str
+
+
+class ModelLoading(Event):
+    type: Literal["model.loading"] = "model.loading"
+    model: str
 
 
 class Error(Event):

@@ -33,7 +33,9 @@ def open_reply(question: Message) -> Reply:
     """Call under the session's lock. Replies whose audio has not begun give way to this one."""
     session = question.session
     _undecided(session).filter(is_speaking=False).update(outcome=Outcome.SUPERSEDED)
-    return session.replies.create(question=question, lease_until=timezone.now() + LEASE)
+    return session.replies.create(
+        question=question, is_aloud=session.voice_output, lease_until=timezone.now() + LEASE
+    )
 
 
 @transaction.atomic

@@ -6,25 +6,29 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 
 from commcoach.coach.coach import Prompt
-from commcoach.replying.events import AudioChunk, Delta, Error, Event
+from commcoach.replying.events import AudioChunk, Delta, Error, Event, ModelLoading, VoiceFallback
 from commcoach.services import Services
 from voice.failure import Failure
+from voice.jobs.client import Loading
 from voice.tasks import cancel
 from voice.tts.cleaning import speakable
 from voice.tts.sentences import SentenceSplitter
-from voice.tts.synthesiser import Synthesiser, Utterance
+from voice.tts.synthesiser import Audio, Switched, Synthesiser, Utterance, Voice
 
 Emit = Callable[[Event], Awaitable[None]]
 
 STALL_SECONDS = 0.3
 
 
-async def answer(services: Services, prompt: Prompt, emit: Emit, *, aloud: bool) -> None:
+async def answer(services: Services, prompt: Prompt, voice: Voice | None, emit: Emit) -> None:
+    """Without a voice, the answer is text alone."""
     written: asyncio.Queue[str | None] = asyncio.Queue()
-    if not aloud:
+    if voice is None:
         await _write(services, prompt, emit, written)
         return
-    speaking = asyncio.create_task(_speak(services.synthesiser, prompt.language, written, emit))
+    speaking = asyncio.create_task(
+        _speak(services.chain.for_one_reply(), prompt.language, voice, written, emit)
+    )
     try:
         await _write(services, prompt, emit, written)
         await speaking
@@ -38,6 +42,9 @@ async def _write(
     has_begun = False
     async with aclosing(services.coach.answer(prompt)) as texts:
         async for raw in texts:
+            if isinstance(raw, Loading):
+                await emit(ModelLoading(model=raw.model))
+                continue
             # PostgreSQL stores neither NUL nor half a surrogate pair.
             text = raw.replace("\0", "").encode(errors="replace").decode()
             if text := text if has_begun else text.lstrip():
@@ -50,15 +57,30 @@ async def _write(
 
 
 async def _speak(
-    synthesiser: Synthesiser, language: str, written: asyncio.Queue[str | None], emit: Emit
+    synthesiser: Synthesiser,
+    language: str,
+    voice: Voice,
+    written: asyncio.Queue[str | None],
+    emit: Emit,
 ) -> None:
     numbers = itertools.count(1)
+    previous = ""
     try:
         async for sentence in _sentences(written, language):
-            if text := speakable(sentence):
-                async with aclosing(synthesiser.speak(Utterance(text, language))) as speech:
-                    async for audio in speech:
-                        await emit(AudioChunk.carrying(audio, next(numbers)))
+            if not (text := speakable(sentence)):
+                continue
+            async with aclosing(
+                synthesiser.speak(Utterance(text, language, voice, previous))
+            ) as speech:
+                async for event in speech:
+                    match event:
+                        case Audio():
+                            await emit(AudioChunk(**event.payload(next(numbers))))
+                        case Switched():
+                            await emit(VoiceFallback(**vars(event)))
+                        case Loading(model):
+                            await emit(ModelLoading(model=model))
+            previous = text
     except Failure as failure:
         # The reply still completes, as text.
         await emit(Error(code="tts_failed", message=failure.message))

@@ -104,9 +104,9 @@ class _Runner:
     async def _answer(self) -> None:
         await self._lease.wait_for_turn()
         prompt = await query(prompt_for, self._reply)
-        aloud = self._reply.session.voice_output
+        voice = self._reply.session.voice() if self._reply.is_aloud else None
         try:
-            await pipeline.answer(self._services, prompt, self._emit, aloud=aloud)
+            await pipeline.answer(self._services, prompt, voice, self._emit)
         except Failure:
             await self._lease.wait_for_floor()
             raise

@@ -6,12 +6,16 @@ from types import SimpleNamespace
 import pytest
 from channels.layers import InMemoryChannelLayer
 
+from benchmarks.loopback import serving
 from tests.support.client import Client
 from tests.support.fakes import LevelDetector, ScriptedCoach, SpellingVoice, WordReader
-from tests.support.loopback import serving
 from voice.jobs.bus import Bus
 from voice.jobs.worker import Worker
+from voice.services import SCOPE_KEY
 from voice.tasks import Background
+from voice.tts.backend import Backend
+from voice.tts.chain import Chain
+from voice.tts.config import TtsConfig
 
 
 @asynccontextmanager
@@ -64,17 +68,22 @@ def people(transactional_db):
 
 
 @pytest.fixture
-def synthesiser():
+def voice():
     return SpellingVoice()
 
 
 @pytest.fixture
-async def app(people, bus, synthesiser):
-    from commcoach.services import SCOPE_KEY, Services
+def chain(voice):
+    return Chain([Backend("spelling", voice, 30, 30)])
+
+
+@pytest.fixture
+async def app(people, bus, chain):
+    from commcoach.services import Services
     from settings.asgi import routes
 
     services = Services(
-        bus, WordReader(), ScriptedCoach(), synthesiser, Background(), LevelDetector
+        bus, WordReader(), LevelDetector, chain, TtsConfig(), ScriptedCoach(), Background()
     )
 
     async def application(scope, receive, send):

@@ -92,6 +92,28 @@ class Speech(Reader):
         return error
 
 
+class Envelopes(Speech):
+    """A synthesis socket. Its messages are flattened, the payload's fields beside the type."""
+
+    session_id = "s1"
+
+    def __init__(self, socket):
+        frames = (json.loads(frame) async for frame in socket)
+        Reader.__init__(self, ({**frame, **frame["payload"]} async for frame in frames))
+        self.socket = socket
+
+    async def send(self, kind, **payload):
+        await super().send(kind, session_id=self.session_id, payload=payload)
+
+    async def synthesise(self, text, **payload):
+        await self.send("synthesis.start", text=text, **{"avatar_id": "coach", **payload})
+        return await self.through("synthesis.completed")
+
+    async def close_code(self):
+        await self.socket.wait_closed()
+        return self.socket.close_code
+
+
 class Client(AsyncExitStack):
     def __init__(self, url, key=None, instance="demo"):
         super().__init__()
@@ -139,12 +161,21 @@ class Client(AsyncExitStack):
         reader = await self.sse("POST", f"{session}/audio/stream", content=recording, **request)
         return await reader.through("done")
 
-    async def socket(self, path, **headers):
+    async def socket(self, path, kind=Speech, **headers):
         url = f"ws{self.url.removeprefix('http')}{path}"
         connection = connect(url, additional_headers=self.headers | headers, proxy=None)
-        speech = Speech(await self.enter_async_context(connection))
+        speech = kind(await self.enter_async_context(connection))
         self.push_async_callback(cancel, speech.task)
         return speech
+
+    async def envelopes(self, path, session_id="s1", **headers):
+        socket = await self.socket(path, Envelopes, **headers)
+        socket.session_id = session_id
+        return socket
+
+    async def relay(self, session):
+        session_id = session.rpartition("/")[2]
+        return await self.envelopes(f"/api_lis/voiceover?session_id={session_id}", session_id)
 
     async def connect(self, session, **headers):
         return await self.socket(f"{session}/stt/stream", **headers)

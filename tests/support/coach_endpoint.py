@@ -1,5 +1,6 @@
 import json
 
+from benchmarks.loopback import read_request
 from tests.support.fakes import Gate
 
 
@@ -12,12 +13,7 @@ class CoachEndpoint:
         self.requests = []
 
     async def __call__(self, scope, receive, send):
-        body, more = b"", True
-        while more:
-            message = await receive()
-            body, more = body + message["body"], message.get("more_body")
-        headers = {name.decode(): value.decode() for name, value in scope["headers"]}
-        self.requests.append({"path": scope["path"], "headers": headers, **json.loads(body)})
+        self.requests.append(request := await read_request(scope, receive))
         start = {"type": "http.response.start", "status": self.status}
         await send(start | {"headers": [(b"content-type", b"text/event-stream")]})
 
@@ -25,7 +21,7 @@ class CoachEndpoint:
             await send({"type": "http.response.body", "body": text.encode(), "more_body": more})
 
         if self.status != 200:
-            error = {"error": {"message": f"Refused {headers['authorization']}"}}
+            error = {"error": {"message": f"Refused {request['headers']['authorization']}"}}
             return await write(json.dumps(error), more=False)
         for step in self.script:
             if step is None:

@@ -102,4 +102,4 @@ class SpellingVoice:
     async def speak(self, utterance):
         if self.failure:
             raise self.failure
-        yield Audio(utterance.text.encode("utf-16-le"), "spelling")
+        yield Audio(utterance.text.encode("utf-16-le"), 24_000, "spelling")

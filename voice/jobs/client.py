@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,7 +15,12 @@ PROBES_BEFORE_GIVING_UP = 10
 """Long enough for a supervisor to restart a worker, or for Redis to come back."""
 PROBES_BEFORE_RESENDING = 2
 
-OnLoading = Callable[[str], Awaitable[None]]
+
+@dataclass(frozen=True)
+class Loading:
+    """The job waits for this model, perhaps for a long download."""
+
+    model: str
 
 
 def no_worker(service: str) -> Failure:
@@ -56,12 +61,11 @@ async def run_job(
     job_input: Payload,
     *,
     seconds: float,
-    on_loading: OnLoading | None = None,
-) -> AsyncGenerator[Payload]:
+) -> AsyncGenerator[Payload | Loading]:
     """Yields the job's results. Closing the generator cancels the job."""
     while True:
         async with bus.inbox() as inbox:
-            attempt = _Attempt(bus, inbox, service, lane, on_loading)
+            attempt = _Attempt(bus, inbox, service, lane)
             try:
                 await attempt.send(job_input, seconds)
                 while (result := await attempt.next_result()) is not None:
@@ -83,14 +87,11 @@ class _Lost(Exception):
 class _Attempt:
     """One sending of a job. While nothing comes back, it asks the workers who has it."""
 
-    def __init__(
-        self, bus: Bus, inbox: Inbox, service: str, lane: str, on_loading: OnLoading | None
-    ) -> None:
+    def __init__(self, bus: Bus, inbox: Inbox, service: str, lane: str) -> None:
         self._bus = bus
         self._inbox = inbox
         self._service = service
         self._lane = lane
-        self._on_loading = on_loading
         self._id = secrets.token_hex(12)
         self._worker = ""
         self._ended = False
@@ -111,7 +112,7 @@ class _Attempt:
         with suppress(BusDown):  # The probes will find it missing and it is sent again.
             await self._bus.enqueue(lane_channel(self._service, self._lane), job)
 
-    async def next_result(self) -> Payload | None:
+    async def next_result(self) -> Payload | Loading | None:
         while True:
             answer = await self._inbox.next(PROBE_SECONDS)
             if answer is None:
@@ -119,10 +120,9 @@ class _Attempt:
             elif answer["kind"] == "presence":
                 self._note(answer)
             elif self._is_first_to_answer(answer["worker"]):
-                if answer["kind"] != "loading":
-                    return self._read(answer)
-                if self._on_loading:
-                    await self._on_loading(answer["model"])
+                return (
+                    Loading(answer["model"]) if answer["kind"] == "loading" else self._read(answer)
+                )
 
     async def withdraw(self) -> None:
         if not self._ended:

@@ -44,6 +44,10 @@ class Engine(Protocol[Loaded]):
     def service(self) -> str: ...
 
     @property
+    def is_always_preloaded(self) -> bool:
+        """Otherwise a model is only loaded at start if some earlier use has fetched it."""
+
+    @property
     def lanes(self) -> Mapping[str, int]:
         """Each lane's batch size, the most urgent lane first."""
 

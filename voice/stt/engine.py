@@ -32,6 +32,7 @@ class SttConfig(Config):
 
 class WhisperEngine:
     service = SERVICE
+    is_always_preloaded = True
     lanes: Mapping[str, int] = {
         Lane.FINAL: 4,
         Lane.FIRST_INTERIM: 8,

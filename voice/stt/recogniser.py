@@ -8,7 +8,7 @@ from typing import Protocol, Self
 from voice.audio import Samples, from_pcm, to_pcm
 from voice.failure import Failure
 from voice.jobs.bus import Bus, Payload
-from voice.jobs.client import run_job
+from voice.jobs.client import Loading, run_job
 
 SERVICE = "stt"
 
@@ -66,7 +66,7 @@ class WorkerRecogniser:
         job = run_job(self._bus, SERVICE, lane, clip.to_payload(), seconds=_DEADLINES[lane])
         try:
             async with aclosing(job):
-                [result] = [result async for result in job]
+                [result] = [result async for result in job if not isinstance(result, Loading)]
         except Failure as failure:
             raise Failure(_CODES.get(failure.code, "stt_unavailable"), failure.message) from failure
         return Recognition(**result)

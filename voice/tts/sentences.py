@@ -1,12 +1,15 @@
 """Cuts text into sentences while it is still being written."""
 
 import re
+from collections.abc import Iterator
 
 import pysbd
 from pysbd.languages import LANGUAGE_CODES
 
 LONGEST_SENTENCE = 400
 """Characters. Text without any sentence end is cut here, so that speech still begins."""
+
+_STEP = 40
 
 _CLOSERS = "\"'»«“”\N{RIGHT SINGLE QUOTATION MARK})\\]*_」"
 _CANDIDATE = re.compile(rf"[.!?…।؟]+[{_CLOSERS}]*(?=\s)|[。\uff01\uff1f]+[{_CLOSERS}]*(?=.)|\n")
@@ -74,6 +77,21 @@ class SentenceSplitter:
         return len(last.strip()) <= len(f"{next_word.strip()} so")
 
 
-def split_sentences(text: str, language: str) -> list[str]:
+def split_sentences(text: str, language: str) -> Iterator[str]:
+    """Lazily, so that the first sentence does not wait for the splitting of the last."""
     splitter = SentenceSplitter(language)
-    return splitter.push(text) + splitter.finish()
+    for start in range(0, len(text), _STEP):
+        yield from splitter.push(text[start : start + _STEP])
+    yield from splitter.finish()
+
+
+def shortened(text: str, language: str, limit: int) -> str:
+    """As many whole sentences as fit, or else as many whole words."""
+    if len(text) <= limit:
+        return text
+    kept = ""
+    for sentence in split_sentences(text, language):
+        if len(kept) + len(sentence) > limit:
+            break
+        kept += sentence
+    return kept or text[: limit + 1].rpartition(" ")[0] or text[:limit]

@@ -3,12 +3,12 @@ from contextlib import aclosing
 import pytest
 
 from benchmarks.deployment import free_port
+from benchmarks.loopback import serving
 from commcoach.coach.coach import Prompt
 from commcoach.coach.config import CoachConfig
 from commcoach.coach.embedded import CoachEngine
 from commcoach.coach.remote import RemoteCoach
 from tests.support.coach_endpoint import CoachEndpoint
-from tests.support.loopback import serving
 from voice.failure import Failure
 
 

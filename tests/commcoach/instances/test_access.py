@@ -35,7 +35,9 @@ def test_every_route_has_a_row():
     }
     assert routes == set(ROUTES)
     assert [route for route in consumers if "/" in route] == [
-        "api/commcoach/<instance_id>/sessions/<session_id>/stt/stream"
+        "api/commcoach/<instance_id>/sessions/<session_id>/stt/stream",
+        "api_lis/voiceover",
+        "api_lis/sessions/<session_id>/message",
     ]
 
 

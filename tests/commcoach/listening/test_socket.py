@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from benchmarks.loopback import until
 from benchmarks.speaker import audio_message
 from commcoach.conversations.models import Message, Reply, Session, Turn
 from commcoach.instances.models import Instance
@@ -12,7 +13,6 @@ from commcoach.listening import stream as stream_module
 from commcoach.listening.config import StreamLimits
 from tests.support.client import of_type
 from tests.support.fakes import COUGH, sentence, silence, word
-from tests.support.loopback import until
 from voice.audio import to_pcm
 from voice.failure import Failure
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.deployment import Deployment
+from benchmarks.loopback import serving
 from tests.support.client import Client, audio_of, of_type, written
 from tests.support.coach_endpoint import CoachEndpoint
-from tests.support.loopback import serving
 from tests.support.models import encode, english, speech
 from voice.audio import from_pcm, to_pcm
 

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
+from benchmarks.loopback import until
 from commcoach.conversations.models import Message, Reply, Session
 from tests.support.client import of_type, spoken, written
 from tests.support.fakes import COUGH, Gate, sentence, word
-from tests.support.loopback import until
 from tests.support.models import encode
 from voice.failure import Failure
+from voice.tts.synthesiser import outage
 
 
 def said(prompt):
@@ -180,8 +181,10 @@ async def test_a_failed_reply_says_why_and_can_be_asked_for_again(
     assert (await owner.http.post(f"{session}/reply")).json()["code"] == "conflict"
 
 
-async def test_without_a_voice_the_reply_completes_as_text_with_an_error(app, owner, session):
-    app.synthesiser.failure = Failure("model_unavailable", "No voice.")
+async def test_without_a_voice_the_reply_completes_as_text_with_an_error(
+    app, owner, session, voice
+):
+    voice.failure = outage("No voice.")
     app.coach.scripts = [["One sentence. ", "And two."]]
     events = await owner.ask(session, "Hi")
     assert [(e["code"], e["message"]) for e in of_type(events, "error")] == [

@@ -5,9 +5,9 @@ from contextlib import aclosing
 import pytest
 from channels_redis.core import RedisChannelLayer
 
+from benchmarks.loopback import until
 from settings.environment import Environment
 from tests.support.app import running_bus, running_worker
-from tests.support.loopback import until
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs import client
@@ -47,7 +47,9 @@ async def spell(bus, text, lane="urgent", seconds=30, **more):
     async with aclosing(
         run_job(bus, "spell", lane, {"text": text, **more}, seconds=seconds)
     ) as job:
-        return b"".join([result["letter"] async for result in job]).decode()
+        return b"".join(
+            [result["letter"] async for result in job if isinstance(result, dict)]
+        ).decode()
 
 
 async def started(work):

@@ -54,7 +54,7 @@ def test_no_character_is_lost_and_no_early_piece_is_only_punctuation(text, langu
 
 
 def test_text_without_a_sentence_end_is_cut_between_words():
-    pieces = split_sentences("on and " * 300, "en")
+    pieces = list(split_sentences("on and " * 300, "en"))
     assert max(map(len, pieces)) <= LONGEST_SENTENCE
     assert {word for piece in pieces for word in piece.split()} == {"on", "and"}
 

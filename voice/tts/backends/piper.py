@@ -1,23 +1,22 @@
 """Piper, the embedded voice. Its package is GPL, so only a worker that uses it imports it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import onnxruntime
-import soxr
 from huggingface_hub import hf_hub_download
 
 from voice import hub
-from voice.audio import to_pcm
+from voice.audio import Samples
 from voice.config import Config
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Payload
 from voice.jobs.job import Job
 from voice.languages import english_name
-from voice.tts.synthesiser import OUTPUT_RATE, in_chunks
+from voice.tts.backends.worker import LANE, emit_audio
 
 if TYPE_CHECKING:
     from piper import PiperVoice
@@ -38,7 +37,6 @@ _VOICES = {
 }
 # Piper normalises to full scale, and resampling overshoots.
 _VOLUME = 0.8
-_CHUNK_MS = 400
 
 
 class PiperConfig(Config):
@@ -47,7 +45,8 @@ class PiperConfig(Config):
 
 class PiperEngine:
     service = "tts.piper"
-    lanes: Mapping[str, int] = {"speak": 1}
+    is_always_preloaded = False
+    lanes: Mapping[str, int] = {LANE: 1}
 
     def __init__(self, config: PiperConfig) -> None:
         self._voices = _VOICES | config.piper_voices
@@ -61,7 +60,7 @@ class PiperEngine:
         return [Model(self._voices[language], "PIPER_VOICES")]
 
     def model_for(self, lane: str, job_input: Payload) -> Model:
-        return self.models_for(job_input["language"])[0]
+        return self.models_for(job_input["language"] or "en")[0]
 
     def is_on_disk(self, model: Model) -> bool:
         return _path(model).exists()
@@ -89,17 +88,21 @@ class PiperEngine:
         return voice
 
     def run(self, loaded: "PiperVoice", lane: str, jobs: Sequence[Job]) -> None:
-        from piper import SynthesisConfig  # noqa: PLC0415
-
         [job] = jobs
-        # Piper reads [[…]] as raw phonemes.
-        text = job.input["text"].replace("[", " ").replace("]", " ")
-        for sentence in loaded.synthesize(text, SynthesisConfig(volume=_VOLUME)):
-            samples = soxr.resample(sentence.audio_float_array, sentence.sample_rate, OUTPUT_RATE)
-            for chunk in in_chunks(to_pcm(samples), _CHUNK_MS):
-                job.emit({"pcm": chunk})
+        voice = Path(self.model_for(lane, job.input).name).stem
+        job.emit({"resolved": {"voice_mode_used": "preset", "voice_id": voice}})
+        for samples in say(loaded, job.input["text"]):
+            emit_audio(job, samples, loaded.config.sample_rate)
             if job.abandoned:
                 return
+
+
+def say(voice: "PiperVoice", text: str) -> Iterator[Samples]:
+    from piper import SynthesisConfig  # noqa: PLC0415
+
+    text = text.replace("[", " ").replace("]", " ")  # Piper reads [[…]] as raw phonemes.
+    for sentence in voice.synthesize(text, SynthesisConfig(volume=_VOLUME)):
+        yield sentence.audio_float_array
 
 
 def _hub_file(model: Model) -> str:

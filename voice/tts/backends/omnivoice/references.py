@@ -1,0 +1,75 @@
+"""Which recording OmniVoice clones: the request's, the avatar's profile's, or the fallback."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import structlog
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
+
+from voice.failure import Failure
+from voice.tts.backends.omnivoice.config import OmniVoiceConfig
+
+log = structlog.get_logger()
+
+Narrator = Callable[[str], bytes]
+"""Makes a recording of a text."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    source: str
+    recording: bytes = field(repr=False)
+    text: str
+
+
+class _Profile(BaseModel):
+    path: Path = Field(validation_alias=AliasChoices("reference_audio_path", "voice_clone_path"))
+    text: str = Field(validation_alias=AliasChoices("reference_text", "voice_clone_text"))
+
+
+_PROFILES = TypeAdapter(dict[str, _Profile])
+
+
+class References:
+    """Files are read at each use, so a replaced one counts at once."""
+
+    def __init__(self, config: OmniVoiceConfig, narrator: Narrator | None) -> None:
+        self._config = config
+        self._narrator = cache(narrator) if narrator else None
+
+    def profiles(self) -> dict[str, _Profile]:
+        file = self._config.profiles_file()
+        try:
+            return _PROFILES.validate_json(file.read_text("utf-8-sig")) if file.exists() else {}
+        except (OSError, ValueError) as error:
+            cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else "Unreadable"
+            raise Failure("no_reference", f"{file.name} is not valid. {cause}.") from error
+
+    def candidates(self, avatar_id: str, recording: bytes, text: str) -> Iterator[Candidate]:
+        """In order of precedence. Without its transcript, a recording would be read aloud."""
+        if recording and text.strip():
+            yield Candidate("request", recording, text)
+        if (profile := self.profiles().get(avatar_id)) and profile.text.strip():
+            path = self._config.profiles_file().parent / profile.path
+            if recording := _read(path):
+                yield Candidate("profile", recording, profile.text)
+        if recording := self._fallback():
+            text = self._config.tts_omnivoice_fallback_reference_text
+            yield Candidate("fallback", recording, text)
+
+    def _fallback(self) -> bytes:
+        path = self._config.tts_omnivoice_fallback_reference_audio_path
+        is_chosen = self._config.is_set("fallback_reference_audio_path")
+        if self._narrator and not (is_chosen or path.exists()):
+            return self._narrator(self._config.tts_omnivoice_fallback_reference_text)
+        return _read(path)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        log.warning("reference.unreadable", file=str(path), cause=error.strerror)
+        return b""

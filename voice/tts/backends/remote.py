@@ -1,0 +1,88 @@
+"""A backend that runs elsewhere, as `manage.py ttsservice`."""
+
+import base64
+import json
+import uuid
+from typing import Any
+
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import WebSocketException
+
+from voice.tts.config import BackendName, TtsConfig
+from voice.tts.synthesiser import (
+    Audio,
+    Profile,
+    Resolved,
+    Speech,
+    SynthesisError,
+    Utterance,
+    outage,
+)
+
+
+class RemoteSynthesiser:
+    def __init__(self, name: BackendName, config: TtsConfig, *, clones: bool) -> None:
+        self._name = name
+        self._url, self._open_timeout = config.remote(name)
+        self._rate = config.tts_sample_rate
+        self._clones = clones
+        key = config.tts_service_key.get_secret_value().strip()
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+
+    async def speak(self, utterance: Utterance) -> Speech:
+        payload = await self._payload(utterance)
+        start = {"type": "synthesis.start", "session_id": str(uuid.uuid4()), "payload": payload}
+        socket = None
+        try:
+            socket = await self._connect()
+            await socket.send(json.dumps(start))
+            while (message := json.loads(await socket.recv()))["type"] != "synthesis.completed":
+                if event := self._read(message["type"], message.get("payload", {})):
+                    yield event
+            if profile := message.get("payload", {}).get("profiling"):
+                yield Profile(profile)
+        except (OSError, WebSocketException, ValueError, KeyError, TypeError) as error:
+            cause = type(error).__name__
+            raise outage(f"The connection to the {self._name} service failed ({cause}).") from None
+        finally:
+            if socket:
+                # A closing handshake would wait for a service that may have stalled.
+                socket.transport.abort()
+
+    async def _connect(self) -> ClientConnection:
+        return await connect(
+            self._url,
+            additional_headers=self._headers,
+            open_timeout=self._open_timeout,
+            compression=None,
+            proxy=None,
+        )
+
+    async def _payload(self, utterance: Utterance) -> dict[str, Any]:
+        voice = utterance.voice
+        payload = {
+            "text": utterance.text,
+            "previous_text": utterance.previous_text,
+            "avatar_id": voice.avatar_id,
+            "language_hint": utterance.language,
+            "stream": True,
+            "audio_format": "pcm16le",
+            "sample_rate": self._rate,
+            "debug": True,
+            "num_step": utterance.num_step,
+            "elevenlabs_voice_id": voice.elevenlabs_voice_id,
+        }
+        if reference := voice.reference:
+            payload["reference_text"] = reference.text
+            payload["reference_audio_path"] = reference.path and reference.path.name
+            if self._clones:  # The service may not share our disk.
+                payload["reference_audio"] = base64.b64encode(await reference.read()).decode()
+        return {name: value for name, value in payload.items() if value not in (None, "")}
+
+    def _read(self, kind: str, payload: dict[str, Any]) -> Audio | Resolved | None:
+        if kind == "error":
+            recoverable = payload.get("recoverable", True)
+            raise SynthesisError(payload["code"], payload["message"], recoverable=recoverable)
+        if kind == "audio.chunk" and (pcm := base64.b64decode(payload["audio"])):
+            return Audio(pcm, self._rate, self._name)
+        return Resolved(payload) if kind == "voice.resolved" else None

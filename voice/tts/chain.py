@@ -1,0 +1,86 @@
+"""The fallback chain: when one backend fails, the next says the sentence again and goes on."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+import structlog
+
+from voice.tts.backend import Backend
+from voice.tts.synthesiser import Speech, Switched, Synthesiser, SynthesisError, Utterance
+
+log = structlog.get_logger()
+
+
+class Health:
+    """A backend that keeps failing is left alone for a while, then tried by one request."""
+
+    def __init__(self, failures_before_skipping: int, cool_down: float) -> None:
+        self._failures_before_skipping = failures_before_skipping
+        self._cool_down = cool_down
+        self._failures = 0
+        self._skipped_until = 0.0
+        self.last_problem = ""
+
+    def admits(self) -> bool:
+        if self._failures < self._failures_before_skipping:
+            return True
+        if (now := asyncio.get_running_loop().time()) < self._skipped_until:
+            return False
+        self._skipped_until = now + self._cool_down
+        return True
+
+    def succeeded(self) -> None:
+        self._failures = 0
+
+    def failed(self, problem: str) -> None:
+        self._failures += 1
+        self._skipped_until = asyncio.get_running_loop().time() + self._cool_down
+        self.last_problem = problem
+
+
+class Chain:
+    def __init__(
+        self, backends: Sequence[Backend], failures_before_skipping: int = 3, cool_down: float = 30
+    ) -> None:
+        self.backends = backends
+        self.health = {b.name: Health(failures_before_skipping, cool_down) for b in backends}
+
+    def for_one_reply(self) -> Synthesiser:
+        """It never goes back up the chain, so a reply does not change its voice to and fro."""
+        return _Reply(self)
+
+
+class _Reply:
+    def __init__(self, chain: Chain) -> None:
+        self._health = chain.health
+        *earlier, last = chain.backends
+        self._backends = [*earlier, replace(last, waits_for_its_model=True)]
+
+    async def speak(self, utterance: Utterance) -> Speech:
+        problems = []
+        while True:
+            backend, *others = self._backends
+            health = self._health[backend.name]
+            if others and not health.admits():
+                problems.append(f"{backend.name} is skipped for now. {health.last_problem}")
+            else:
+                try:
+                    async with aclosing(backend.speak(utterance)) as speech:
+                        async for event in speech:
+                            yield event
+                except SynthesisError as error:
+                    if error.is_an_outage:
+                        health.failed(error.message)
+                    problems.append(error.message)
+                    if not others:
+                        log.error("voice.failed", backend=backend.name, reason=error.message)
+                        raise SynthesisError(error.code, " ".join(problems)) from error
+                else:
+                    health.succeeded()
+                    return
+            switch = Switched(backend.name, others[0].name, problems[-1])
+            log.warning("voice.fallback", **vars(switch))
+            self._backends = others
+            yield switch
