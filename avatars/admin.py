@@ -5,6 +5,7 @@ from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.core.handlers.asgi import ASGIRequest
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
@@ -28,6 +29,13 @@ def _services(request: HttpRequest) -> VoiceServices:
     return services
 
 
+def _is_shared(request: HttpRequest, avatar: Avatar | None) -> bool:
+    """Whether a change would reach an instance that this user does not manage."""
+    if avatar is None or request.user.is_superuser:
+        return False
+    return avatar.instances.exclude(managers=request.user.pk).exists()
+
+
 @admin.register(Avatar)
 class AvatarAdmin(admin.ModelAdmin[Avatar]):
     form = AvatarForm
@@ -35,6 +43,21 @@ class AvatarAdmin(admin.ModelAdmin[Avatar]):
     search_fields = ("name", "avatar_id")
     prepopulated_fields = {"avatar_id": ("name",)}
     readonly_fields = ("stored_recording", "voices")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Avatar]:
+        avatars = super().get_queryset(request)
+        if request.user.is_superuser:
+            return avatars
+        return avatars.filter(id__in=avatars.filter(instances__managers=request.user.pk))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    def has_change_permission(self, request: HttpRequest, obj: Avatar | None = None) -> bool:
+        return super().has_change_permission(request, obj) and not _is_shared(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Avatar | None = None) -> bool:
+        return request.user.is_superuser
 
     def get_fieldsets(self, request: HttpRequest, obj: Avatar | None = None) -> Any:
         cloning = ["recording", "speaker_agreed", "voice_clone_text"]
@@ -68,8 +91,7 @@ class AvatarAdmin(admin.ModelAdmin[Avatar]):
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         # Here, because the form is cleaned in a transaction, and on SQLite that stalls all writes.
-        may_edit = self.has_add_permission(request) or self.has_change_permission(request)
-        if may_edit and "recording" in request.FILES:
+        if self.has_change_permission(request) and "recording" in request.FILES:
             try:
                 file: Any = request.FILES["recording"]
                 request.META[_UPLOAD] = recordings.prepare(file, _services(request))

@@ -1,6 +1,8 @@
 """A folder of recordings with a `manifest.tsv`, and how to score what was recognised."""
 
+import argparse
 import csv
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,6 +37,7 @@ class Recording:
         with self.path.open("rb") as file:
             return decode_recording(file, max_seconds=self.seconds + 1)
 
+    @cached_property
     def speech_span(self) -> tuple[float, float]:
         """Start and end in seconds, by Silero or by level, whichever is earlier.
 
@@ -49,6 +52,11 @@ class Recording:
         loud = np.flatnonzero(levels > threshold) / 100
         loud = loud[(loud >= start - 0.2) & (loud <= end)]
         return (min(start, loud[0]), min(end, loud[-1] + 0.01)) if len(loud) else (start, end)
+
+
+def add_corpus_option(parser: argparse.ArgumentParser) -> None:
+    folder = os.environ.get("COMMCOACH_CORPUS")
+    parser.add_argument("--corpus", type=Path, default=folder, required=not folder)
 
 
 def read_corpus(folder: Path) -> list[Recording]:

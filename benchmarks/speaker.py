@@ -3,7 +3,10 @@
 import asyncio
 import base64
 import json
+import ssl
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +19,8 @@ from voice.audio import RATE, Samples, samples_in, to_pcm
 CHUNK_SECONDS = 0.1
 """As our page sends them."""
 SILENCE_AFTER_SECONDS = 2
+
+_TLS = ssl.create_default_context()  # Made once, since it takes long enough to skew a timing.
 
 
 @dataclass
@@ -37,18 +42,25 @@ class Speaker:
 
     async def new_session(self, language: str) -> str:
         """The session's URL."""
-        async with httpx.AsyncClient(headers=self._headers, trust_env=False) as http:
+        async with httpx.AsyncClient(headers=self._headers, trust_env=False, verify=_TLS) as http:
             response = await http.post(self._sessions, json={"language": language})
         return f"{self._sessions}/{response.raise_for_status().json()['id']}"
+
+    @asynccontextmanager
+    async def stream(self, session: str, **options: object) -> AsyncIterator[ClientConnection]:
+        url = f"ws{session.removeprefix('http')}/stt/stream"
+        async with connect(
+            url, additional_headers=self._headers, proxy=None, max_queue=None
+        ) as socket:
+            await socket.send(json.dumps({"type": "open", "codec": "pcm16", **options}))
+            _checked(await socket.recv())
+            yield socket
 
     async def say(
         self, session: str, samples: Samples, *, paced: bool = True, reply: bool = False
     ) -> Heard:
         """Plays the samples and then silence. It never commits: the server finds the end."""
-        url = f"ws{session.removeprefix('http')}/stt/stream"
-        async with connect(url, additional_headers=self._headers, proxy=None) as socket:
-            await socket.send(json.dumps({"type": "open", "codec": "pcm16", "reply": reply}))
-            _checked(await socket.recv())
+        async with self.stream(session, reply=reply) as socket:
             began = time.monotonic()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(_play(socket, samples, began if paced else None))

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import os
 import random
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from benchmarks.corpus import (
     NOISE,
     TALK_SECONDS,
     Recording,
+    add_corpus_option,
     compare,
     longest_gap,
     read_corpus,
@@ -83,7 +83,7 @@ def report_latencies(results: Sequence[Result]) -> None:
     interims, right_words, finals, stock = [], [], [], []
     for result in results:
         recording, heard = result.recording, result.heard
-        start, end = recording.speech_span()
+        start, end = recording.speech_span
         first_word = words(recording.text, recording.language)[:1]
         texts = sorted(heard.interims + heard.finals)
         right = [at for at, text in texts if words(text, recording.language)[:1] == first_word]
@@ -114,7 +114,7 @@ async def talk(bench: Bench, recording: Recording) -> None:
     print(f"  finals: {len(result.heard.finals)}; words dropped: {errors.deletions}", end="; ")
     print(f"added: {errors.insertions}; most in a row: {longest_gap(errors)}")
     if bench.paced:
-        delay = result.heard.finals[-1][0] - recording.speech_span()[1]
+        delay = result.heard.finals[-1][0] - recording.speech_span[1]
         print(f"  last final after speech ends: {delay * 1000:.0f} ms")
 
 
@@ -144,8 +144,7 @@ async def measure(bench: Bench, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    corpus = os.environ.get("COMMCOACH_CORPUS")
-    parser.add_argument("--corpus", type=Path, default=corpus, required=not corpus)
+    add_corpus_option(parser)
     parser.add_argument("--languages", nargs="+", default=["de", "en"])
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--clips", type=int, help="sentences per language (default: all)")

@@ -35,7 +35,9 @@ async def socket_on(
     demo: Deployment, path: str, **settings: str
 ) -> AsyncIterator[ClientConnection]:
     # Skipping a backend that keeps failing would hide what each failure costs.
-    server = demo.serve(TTS_FAILURES_BEFORE_SKIPPING="1000", **settings)
+    server = demo.serve(
+        TTS_FAILURES_BEFORE_SKIPPING="1000", COMMCOACH_REPLIES_PER_MINUTE="1000", **settings
+    )
     session = (await Speaker(server.url, demo.key).new_session("en")).rpartition("/")[2]
     url = f"ws{server.url.removeprefix('http')}/api_lis/{path.format(session)}"
     async with connect(f"{url}?api_key={demo.key}&session_id={session}", proxy=None) as socket:

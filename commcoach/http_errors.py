@@ -2,12 +2,14 @@
 
 from http import HTTPStatus
 
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
+from commcoach.instances.allowances import UsedUp
 from voice.failure import Failure, explain_invalid
 
 _STATUS = {
@@ -30,6 +32,16 @@ def add_error_handlers(api: NinjaAPI) -> None:
     @api.exception_handler(Failure)
     def known(request: HttpRequest, failure: Failure) -> HttpResponse:
         return error_response(failure)
+
+    @api.exception_handler(UsedUp)
+    def too_often(request: HttpRequest, failure: UsedUp) -> HttpResponse:
+        response = error_response(failure, HTTPStatus.TOO_MANY_REQUESTS)
+        response["Retry-After"] = failure.retry_after
+        return response
+
+    @api.exception_handler(OperationalError)
+    def database_away(request: HttpRequest, error: OperationalError) -> HttpResponse:
+        return error_response(Failure("unavailable", "The server cannot reach its database."))
 
     @api.exception_handler(ValidationError)
     def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:

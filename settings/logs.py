@@ -1,6 +1,7 @@
 import sys
 from typing import Any
 
+import stamina
 import structlog
 
 
@@ -11,6 +12,7 @@ def configure_logging() -> dict[str, Any]:
         processors=[*stamp, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],  # type: ignore[list-item]
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
+    stamina.instrumentation.set_on_retry_hooks([])
     # The default traceback prints local variables, and with them transcripts and keys.
     renderer = structlog.dev.ConsoleRenderer(
         colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback

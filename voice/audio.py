@@ -20,7 +20,8 @@ def samples_in(seconds: float) -> int:
 
 
 def from_pcm(pcm: bytes) -> Samples:
-    return np.frombuffer(pcm, "<i2").astype(np.float32) / np.float32(32768)
+    samples: Samples = np.divide(np.frombuffer(pcm, "<i2"), 32768, dtype=np.float32)
+    return samples
 
 
 def to_pcm(samples: Samples) -> bytes:

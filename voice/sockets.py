@@ -9,6 +9,7 @@ from channels.consumer import get_handler_name
 from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 
+from voice.failure import Failure
 from voice.tasks import Background
 
 
@@ -19,6 +20,8 @@ def headers_of(scope: Mapping[str, Any]) -> dict[str, str]:
 class Socket(AsyncWebsocketConsumer):
     # The process's bus does all reading from the channel layer.
     channel_layer_alias = None  # type: ignore[assignment]
+
+    largest_message = 2**20
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,6 +43,11 @@ class Socket(AsyncWebsocketConsumer):
 
     async def websocket_disconnect(self, message: Any) -> None:
         raise StopConsumer
+
+    def check_size(self, frame: str | bytes | None) -> None:
+        if len(frame or "") > self.largest_message:
+            megabytes = self.largest_message // 2**20
+            raise Failure("limit_exceeded", f"The message is larger than {megabytes} MB.")
 
     def gone(self) -> None:
         """Called once, however the socket ends."""

@@ -1,6 +1,6 @@
 import asyncio
 import contextvars
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -18,6 +18,17 @@ async def cancel(*tasks: asyncio.Future[Any]) -> None:
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
+async def first_of(*racers: Awaitable[T]) -> T:
+    """The result, or the exception, of whichever ends first. The others are cancelled."""
+    tasks = [asyncio.ensure_future(racer) for racer in racers]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        first = next(task for task in tasks if task.done())
+    finally:
+        await cancel(*tasks)
+    return first.result()
+
+
 class Background:
     """Tasks that outlive the call that starts them, and end with their owner."""
 
@@ -31,6 +42,16 @@ class Background:
         self._tasks.add(task)
         task.add_done_callback(self._reap)
         return task
+
+    async def see_through(self, work: Coroutine[Any, Any, T]) -> T:
+        """Awaits work that goes on to its end even if the caller is cancelled."""
+
+        async def quietly() -> asyncio.Task[T]:
+            task = asyncio.create_task(work)
+            await asyncio.gather(task, return_exceptions=True)
+            return task
+
+        return (await asyncio.shield(self.start(quietly()))).result()
 
     async def rest(self, seconds: float) -> None:
         """A sleep that does not hold up `close`."""

@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from commcoach.conversations.models import Message, Session
+from commcoach.instances.managers import ManagedAdmin
 
 
 class MessageInline(admin.TabularInline[Message, Session]):
@@ -11,7 +12,8 @@ class MessageInline(admin.TabularInline[Message, Session]):
 
 
 @admin.register(Session)
-class SessionAdmin(admin.ModelAdmin[Session]):
+class SessionAdmin(ManagedAdmin[Session]):
+    managers_path = "instance__managers"
     list_display = ("id", "instance", "user", "avatar", "language", "created_at")
     list_filter = (("instance", admin.RelatedOnlyFieldListFilter),)
     list_select_related = ("instance", "user", "avatar")
@@ -25,7 +27,8 @@ class SessionAdmin(admin.ModelAdmin[Session]):
 
 
 @admin.register(Message)
-class MessageAdmin(admin.ModelAdmin[Message]):
+class MessageAdmin(ManagedAdmin[Message]):
+    managers_path = "session__instance__managers"
     list_display = ("key", "session_id", "role", "created_at")
     list_filter = ("role",)
     ordering = ("-id",)

@@ -60,12 +60,33 @@ class Message(models.Model):
         return self.key
 
 
+class Stream(models.Model):
+    """One run of chunks, over as many sockets as it takes. Only the latest epoch's may write."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="streams")
+    key = models.CharField(max_length=128, help_text="The client's `streamId`, if it chose one.")
+    epoch = models.PositiveIntegerField(default=0)
+    lease_until = models.DateTimeField(db_index=True)
+    is_speaking = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("session", "key"), name="stream_key"),)
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Turn(models.Model):
     """How a spoken message was said. Its message's key is the final's `segmentId`."""
 
     message = models.OneToOneField(Message, models.CASCADE, related_name="turn")
+    stream = models.ForeignKey(Stream, models.CASCADE, related_name="turns")
+    next_seq = models.PositiveBigIntegerField(help_text="The chunk in which the turn's audio ends.")
+    next_offset = models.PositiveIntegerField(help_text="Bytes of that chunk that it covers.")
     confidence = models.FloatField()
-    speech = models.JSONField(help_text="Start and end of each stretch, in ms into the stream.")
+    speech = models.JSONField(
+        help_text="Start and end of each stretch, in ms into the socket's audio."
+    )
     loudness = models.FloatField(help_text="dBFS")
     first_interim_ms = models.PositiveIntegerField(null=True)
     final_ms = models.PositiveIntegerField()

@@ -1,23 +1,41 @@
 from typing import Any
 
+from axes.admin import AccessAttemptAdmin
+from axes.models import AccessAttempt
 from django.contrib import admin
+from django.contrib.auth.admin import GroupAdmin, UserAdmin
+from django.contrib.auth.models import Group, User
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from commcoach.instances.managers import ManagedAdmin, SuperusersOnly
 from commcoach.instances.models import ApiKey, Instance
 
 
 @admin.register(Instance)
-class InstanceAdmin(admin.ModelAdmin[Instance]):
+class InstanceAdmin(ManagedAdmin[Instance]):
+    managers_path = "managers"
     list_display = ("name", "slug", "language", "voice_provider")
     list_filter = ("voice_provider",)
     search_fields = ("name", "slug")
-    filter_horizontal = ("members", "avatars")
-    prepopulated_fields = {"slug": ("name",)}
+    filter_horizontal = ("members", "managers", "avatars")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Instance | None = None) -> list[str]:
+        # Choosing among all avatars or staff would show those of other instances.
+        return [] if request.user.is_superuser else ["slug", "managers", "avatars"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if not request.user.is_superuser:
+            known = User.objects.filter(instances__in=self.get_queryset(request))
+            kwargs["queryset"] = known.distinct()
+        return super().formfield_for_manytomany(db_field, request, **kwargs)
 
 
 @admin.register(ApiKey)
-class ApiKeyAdmin(admin.ModelAdmin[ApiKey]):
+class ApiKeyAdmin(SuperusersOnly, admin.ModelAdmin[ApiKey]):
     list_display = ("__str__", "user", "label", "created_at")
     search_fields = ("prefix", "label", "user__username")
 
@@ -37,3 +55,8 @@ class ApiKeyAdmin(admin.ModelAdmin[ApiKey]):
         context = self.admin_site.each_context(request)
         context |= {"title": f"New API key for {obj.user}", "key": request.META["new_api_key"]}
         return TemplateResponse(request, "admin/new_api_key.html", context)
+
+
+admin.site.unregister([User, Group])
+for model, base in (User, UserAdmin), (Group, GroupAdmin), (AccessAttempt, AccessAttemptAdmin):
+    admin.site.register(model, type(base.__name__, (SuperusersOnly, base), {}))

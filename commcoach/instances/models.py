@@ -46,6 +46,13 @@ class Instance(models.Model):
         validators=[MinValueValidator(200), MaxValueValidator(5000)],
     )
     members = models.ManyToManyField(User, related_name="instances", blank=True)
+    managers = models.ManyToManyField(
+        User,
+        related_name="managed_instances",
+        blank=True,
+        limit_choices_to={"is_staff": True},
+        help_text="Staff users who see this instance, and its conversations, in the admin.",
+    )
     avatars = models.ManyToManyField(Avatar, related_name="instances", blank=True)
 
     class Meta:
@@ -80,3 +87,18 @@ class ApiKey(models.Model):
         self.prefix, self.digest = key[:8], self.digest_of(key)
         self.save()
         return key
+
+
+class Usage(models.Model):
+    """How much of an allowance a user has spent in its current period."""
+
+    user = models.ForeignKey(User, models.CASCADE)
+    name = models.CharField(max_length=40)
+    amount = models.PositiveIntegerField(default=0)
+    until = models.DateTimeField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("user", "name"), name="usage_name"),)
+
+    def __str__(self) -> str:
+        return self.name

@@ -4,16 +4,18 @@ import asyncio
 from contextlib import suppress
 
 import structlog
-from django.db import DatabaseError
 from django.utils import translation
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session
-from commcoach.database import query
+from commcoach.database import DATABASE_AWAY, query, query_once
 from commcoach.instances.access import RECHECK_SECONDS
 from commcoach.instances.models import VoiceProvider
 from commcoach.instances.socket_auth import socket_credentials
 from commcoach.listening import messages
+from commcoach.listening.finals import final_message
+from commcoach.listening.lifetime import run_stream
+from commcoach.listening.seats import Seat, take_seat
 from commcoach.listening.stream import Ending, Stream
 from commcoach.services import services_in
 from commcoach.wire import Wire
@@ -28,6 +30,8 @@ log = structlog.get_logger()
 OPEN_WITHIN_SECONDS = 30
 REFUSAL_LINGER_SECONDS = 1
 
+_NO_DATABASE = Failure("stt_unavailable", "The server cannot reach its database.")
+
 
 class SpeechConsumer(Socket):
     _stream: Stream | None = None
@@ -36,7 +40,8 @@ class SpeechConsumer(Socket):
     async def connect(self) -> None:
         await self.accept()  # A refused handshake could not say why.
         try:
-            await query(self._own_session)
+            with suppress(*DATABASE_AWAY):  # `open` checks again.
+                await query_once(self._own_session)
         except Failure as failure:
             await self._tell_ending(Ending("server", failure))
             self._is_refused = True
@@ -47,23 +52,27 @@ class SpeechConsumer(Socket):
             await self.hang_up()
             return
         try:
+            self.check_size(text_data or bytes_data)
             await self._obey(messages.parse(text_data))
         except Failure as failure:
             if failure.code == "invalid_message":
                 await self._send(messages.Error(code=failure.code, message=failure.message))
             else:
                 await self._finish(Ending("server", failure))
+                self.gone()
+        except DATABASE_AWAY:
+            await self._finish(Ending("server", _NO_DATABASE))
 
     def gone(self) -> None:
         if self._stream:
-            self._stream.end(Ending("client"))
+            self._stream.drop()
 
     async def _obey(self, message: messages.Incoming) -> None:
         match message, self._stream:
             case messages.Audio() as audio, Stream() as stream:
                 await stream.add(audio)
-            case messages.Commit() as commit, Stream() as stream:
-                stream.commit(commit)
+            case messages.Commit(), Stream() as stream:
+                stream.commit()
             case messages.Close(), Stream() as stream:
                 stream.end(Ending("client"))
             case messages.Open() as options, None:
@@ -85,24 +94,32 @@ class SpeechConsumer(Socket):
         recogniser = await service_state(services.bus, SERVICE)
         if not (recogniser.ready or recogniser.loading):
             raise Failure("stt_unavailable", recogniser.cause)
-        self._stream = Stream(services, session, options, language, self._send)
+        seat = await query(take_seat, session, options.stream_id, options.last_segment_id)
+        self._stream = Stream(services, session, seat, options, language, self._send)
+        revoked: asyncio.Future[Ending] = asyncio.Future()
+        services.background.start(self._run(self._stream, seat, revoked))
+        self.tasks.start(self._watch_access(self._stream, revoked))
         await self._send(_status(language, is_ready=recogniser.ready))
-        services.background.start(self._run(self._stream))
-        self.tasks.start(self._watch_access(self._stream))
+        for turn in seat.missed:
+            await self._send(final_message(turn))
 
-    async def _run(self, stream: Stream) -> None:
-        ending = await stream.run()
-        log.info("stream.closed", reason=ending.failure.code if ending.failure else ending.reason)
+    async def _run(self, stream: Stream, seat: Seat, revoked: asyncio.Future[Ending]) -> None:
+        ending = await run_stream(services_in(self.scope).bus, stream, seat, revoked)
+        reason = ending.failure.code if ending.failure else ending.reason
+        log.info("stream.closed", stream=seat.stream.id, reason=reason)
         await self._finish(ending)
 
-    async def _watch_access(self, stream: Stream) -> None:
-        try:
-            while True:
-                await asyncio.sleep(RECHECK_SECONDS)
-                with suppress(DatabaseError):
-                    await query(self._streaming_session)
-        except Failure as failure:
-            stream.end(Ending("server", failure))
+    async def _watch_access(self, stream: Stream, revoked: asyncio.Future[Ending]) -> None:
+        while not revoked.done():
+            await asyncio.sleep(RECHECK_SECONDS)
+            try:
+                with suppress(*DATABASE_AWAY):
+                    await query_once(self._streaming_session)
+            except Failure as failure:
+                if failure.code == "provider_disabled":
+                    stream.end(Ending("server", failure))
+                elif not revoked.done():
+                    revoked.set_result(Ending("server", failure))
 
     async def _close_unless_opened(self) -> None:
         if self._is_refused:

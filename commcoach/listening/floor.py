@@ -2,10 +2,9 @@ import asyncio
 from contextlib import suppress
 
 import structlog
-from django.db import DatabaseError
 
 from commcoach.conversations.models import Session
-from commcoach.database import query
+from commcoach.database import DATABASE_AWAY, query_once
 from commcoach.replying import ledger
 from commcoach.replying.runner import announce_change
 from voice.jobs.bus import Bus
@@ -55,8 +54,8 @@ class Floor:
                 return
             self._changed.clear()
             try:
-                await query(ledger.set_floor, self._session, self._seconds)
-            except DatabaseError as error:
+                await query_once(ledger.set_floor, self._session, self._seconds)
+            except DATABASE_AWAY as error:
                 log.warning("floor.unstored", cause=type(error).__name__)
             await announce_change(self._bus, self._session)
 

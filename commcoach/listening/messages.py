@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
 
-from commcoach.wire import Wire
+from commcoach.wire import ClientId, Wire
 from voice.failure import Failure, explain_invalid
 
 Seq = Annotated[int, Field(ge=0, le=2**53, strict=True)]
@@ -25,6 +25,8 @@ class Open(Wire):
     sample_rate: int = 16_000
     channels: int = 1
     reply: bool = True
+    stream_id: ClientId | None = None
+    last_segment_id: ClientId | None = None
 
     def check_format(self) -> None:
         if self.codec != "pcm16":
@@ -74,6 +76,7 @@ class Status(Wire):
 class Ack(Wire):
     type: Literal["ack"] = "ack"
     seq: int
+    settled: int
 
 
 class Interim(Wire):
@@ -88,6 +91,7 @@ class Final(Wire):
     text: str
     confidence: float
     language: str
+    settled: int
 
 
 class Error(Wire):

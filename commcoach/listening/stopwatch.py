@@ -1,7 +1,13 @@
 import time
+from typing import NamedTuple
 
 from voice.audio import RATE
 from voice.stt.segmenter import Span
+
+
+class Latencies(NamedTuple):
+    first_interim_ms: int | None
+    final_ms: int
 
 
 class Stopwatch:
@@ -24,13 +30,11 @@ class Stopwatch:
     def interim_sent(self) -> None:
         self._first_interim_at = self._first_interim_at or time.monotonic()
 
-    def first_interim_ms(self, speech: list[Span]) -> int | None:
-        if self._first_interim_at is None:
-            return None
-        return _ms(self._first_interim_at - self._as_of_onset - speech[0].start / RATE)
-
-    def final_ms(self, speech: list[Span]) -> int:
-        return _ms(time.monotonic() - self._stream_began_at - speech[-1].end / RATE)
+    def read(self, speech: list[Span]) -> Latencies:
+        onset = self._as_of_onset + speech[0].start / RATE
+        end = self._stream_began_at + speech[-1].end / RATE
+        first_interim = _ms(self._first_interim_at - onset) if self._first_interim_at else None
+        return Latencies(first_interim, _ms(time.monotonic() - end))
 
 
 def _ms(seconds: float) -> int:

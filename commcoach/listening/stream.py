@@ -4,26 +4,24 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-import structlog
-from django.core.exceptions import ObjectDoesNotExist
-from django.db import DatabaseError
-
-from commcoach.conversations.access import no_such_session
 from commcoach.conversations.models import Session
+from commcoach.limits import limits
 from commcoach.listening import messages
-from commcoach.listening.config import limits
+from commcoach.listening.chunks import Chunks
+from commcoach.listening.pace import PacedRecogniser
+from commcoach.listening.seats import Seat
 from commcoach.listening.turns import Send, Turns
 from commcoach.services import Services
 from voice.audio import PcmConverter, Samples
 from voice.failure import Failure
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
-from voice.tasks import cancel
-
-log = structlog.get_logger()
 
 STALL_SECONDS = 2.0
+RESUME_SECONDS = 30.0
 CONVERTED_ON_THE_LOOP_SECONDS = 0.5
+LIVE_AFTER_SECONDS = 0.03
+"""A wait this long for the next chunk shows a microphone, not a backlog."""
 
 
 @dataclass(frozen=True)
@@ -38,107 +36,141 @@ class _Chunk:
     arrived_at: float
 
 
+@dataclass(frozen=True)
+class _Dropped:
+    pass
+
+
+_Item = _Chunk | messages.Commit | _Dropped | Ending
+_COMMIT = messages.Commit(type="commit")
+
+
 class Stream:
     def __init__(
         self,
         services: Services,
         session: Session,
+        seat: Seat,
         options: messages.Open,
         language: str,
         send: Send,
     ) -> None:
         self._send = send
-        self._turns = Turns(services, session, send, answered=options.reply)
-        self._converter = PcmConverter(options.sample_rate, options.channels)
-        self._bytes_a_second = 2 * options.channels * options.sample_rate
-        rules = Rules(silence=session.instance.silence_ms / 1000)
-        self._transcriber = Transcriber(
-            services.recogniser, self._turns, language, rules, new_detector=services.new_detector
+        self._can_resume = seat.resume_at is not None
+        self._chunks = Chunks(
+            options.sample_rate,
+            options.channels,
+            limits.commcoach_max_unsettled_seconds,
+            seat.resume_at,
         )
-        self._waiting: asyncio.Queue[_Chunk | messages.Commit | Ending] = asyncio.Queue()
-        self._waiting_bytes = 0
-        self._last_seq = -1
-        self._is_ending = False
+        self.turns = Turns(services, session, seat, self._chunks, send, answered=options.reply)
+        self._converter = PcmConverter(options.sample_rate, options.channels)
+        self._recogniser = PacedRecogniser(services.recogniser)
+        self._transcriber = Transcriber(
+            self._recogniser,
+            self.turns,
+            language,
+            Rules(silence=session.instance.silence_ms / 1000),
+            new_detector=services.new_detector,
+        )
+        self._waiting: asyncio.Queue[_Item] = asyncio.Queue()
+        self._last_item: _Item = _COMMIT
+        self._bytes_heard = self._samples_heard = 0
+        self._last_ack: messages.Ack | None = None
+
+    @property
+    def is_in_turn(self) -> bool:
+        return self._transcriber.is_in_turn
 
     async def add(self, audio: messages.Audio) -> None:
-        if self._is_ending:
+        if self._is_over():
             return
-        if audio.seq > self._last_seq:
-            limit = limits.commcoach_max_backlog_seconds
-            if self._waiting_bytes + len(audio.chunk) > limit * self._bytes_a_second:
-                problem = f"More than {limit:g} seconds of audio are waiting. Send more slowly."
-                self.end(Ending("server", Failure("limit_exceeded", problem)))
-                return
-            self._last_seq = audio.seq
-            self._waiting_bytes += len(audio.chunk)
-            self._waiting.put_nowait(_Chunk(audio.chunk, time.monotonic()))
-        await self._send(messages.Ack(seq=audio.seq))
+        if pcm := self._chunks.accept(audio.seq, audio.chunk):
+            self._recogniser.note(self._chunks.seconds(len(pcm)))
+            self._put(_Chunk(pcm, time.monotonic()))
+        await self._ack(audio.seq)
 
-    def commit(self, commit: messages.Commit) -> None:
-        if not self._is_ending:
-            self._waiting.put_nowait(commit)
+    def commit(self) -> None:
+        if self._last_item is not _COMMIT:
+            self._put(_COMMIT)
 
     def end(self, ending: Ending) -> None:
         """Everything that was acknowledged is still recognised and stored first."""
-        if not self._is_ending:
-            self._is_ending = True
-            self._waiting.put_nowait(ending)
+        self._put(ending)
 
-    async def run(self) -> Ending:
-        floor = asyncio.create_task(self._turns.floor.run())
+    def drop(self) -> None:
+        self._put(_Dropped() if self._can_resume else Ending("client"))
+
+    async def work(self) -> Ending:
         try:
-            return await self._work()
-        except Failure as failure:
-            return Ending("server", failure)
-        except ObjectDoesNotExist:
-            return Ending("server", no_such_session())
-        except DatabaseError as error:
-            log.error("final.unstored", cause=type(error).__name__)
-            return Ending("server", Failure("stt_failed", "The database did not take the turn."))
-        except Exception:
-            log.exception("stream.crashed")
-            return Ending("server", Failure("stt_failed", "The server failed while listening."))
+            while True:
+                match item := await self._next():
+                    case _Chunk():
+                        await self._hear(item)
+                    case _Dropped():
+                        if self.is_in_turn:  # If the client resumes, this task is cancelled.
+                            await asyncio.sleep(RESUME_SECONDS)
+                        self._waiting.put_nowait(Ending("client"))
+                    case _:
+                        await self._end_turn()
+                await self._settle()
+                if isinstance(item, Ending):
+                    return item
         finally:
-            self._is_ending = True
+            self._last_item = _Dropped()
             await self._transcriber.close()
-            self._turns.floor.release()
-            await self._turns.floor.flush()
-            await cancel(floor)
 
-    async def _work(self) -> Ending:
-        while True:
-            item = await self._next()
-            if isinstance(item, _Chunk):
-                await self._hear(item)
-                continue
-            await self._feed(self._converter.flush(), time.monotonic())
-            await self._transcriber.commit()
-            if isinstance(item, Ending):
-                return item
+    def _is_over(self) -> bool:
+        return isinstance(self._last_item, _Dropped | Ending)
 
-    async def _next(self) -> _Chunk | messages.Commit | Ending:
+    def _put(self, item: _Item) -> None:
+        if not self._is_over():
+            self._last_item = item
+            self._waiting.put_nowait(item)
+
+    async def _next(self) -> _Item:
         if not self._waiting.empty():
             await asyncio.sleep(0)  # A backlog must not keep other streams off the loop.
             return self._waiting.get_nowait()
-        in_turn = self._transcriber.is_in_turn
-        if in_turn:
+        if self.is_in_turn:
             await self._transcriber.work_ahead()
+            patience = RESUME_SECONDS if self._can_resume else STALL_SECONDS
         else:
-            self._turns.floor.release()
+            self.turns.floor.release()
+            patience = limits.commcoach_idle_seconds
+        began = time.monotonic()
         try:
-            async with asyncio.timeout(STALL_SECONDS if in_turn else limits.commcoach_idle_seconds):
-                return await self._waiting.get()
+            async with asyncio.timeout(patience):
+                item = await self._waiting.get()
         except TimeoutError:
-            return messages.Commit(type="commit") if in_turn else Ending("timeout")
+            return _COMMIT if self.is_in_turn else Ending("timeout")
+        if time.monotonic() - began > LIVE_AFTER_SECONDS and self._waiting.empty():
+            self._recogniser.caught_up()
+        return item
 
     async def _hear(self, chunk: _Chunk) -> None:
-        self._waiting_bytes -= len(chunk.pcm)
-        if len(chunk.pcm) > CONVERTED_ON_THE_LOOP_SECONDS * self._bytes_a_second:
+        self._bytes_heard += len(chunk.pcm)
+        if self._chunks.seconds(len(chunk.pcm)) > CONVERTED_ON_THE_LOOP_SECONDS:
             samples = await asyncio.to_thread(self._converter.convert, chunk.pcm)
         else:
             samples = self._converter.convert(chunk.pcm)
         await self._feed(samples, chunk.arrived_at)
 
+    async def _end_turn(self) -> None:
+        await self._feed(self._converter.flush(), time.monotonic())
+        self._chunks.align(self._samples_heard, self._bytes_heard)
+        await self._transcriber.commit()
+
     async def _feed(self, samples: Samples, arrived_at: float) -> None:
-        self._turns.stopwatch.heard(len(samples), arrived_at)
+        self._samples_heard += len(samples)
+        self.turns.stopwatch.heard(len(samples), arrived_at)
         await self._transcriber.feed(samples)
+
+    async def _settle(self) -> None:
+        self._chunks.settle(self._transcriber.settled_to)
+        if self._can_resume and self._last_ack and self._last_ack.settled < self._chunks.settled:
+            await self._ack(self._last_ack.seq)
+
+    async def _ack(self, seq: int) -> None:
+        self._last_ack = messages.Ack(seq=seq, settled=self._chunks.settled)
+        await self._send(self._last_ack)

@@ -1,13 +1,16 @@
 """What becomes of a stream's turns: shown to the client, stored, and answered."""
 
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from commcoach.conversations.models import Session
+from commcoach.conversations.models import Session, Turn
 from commcoach.database import query
 from commcoach.listening import messages
-from commcoach.listening.finals import store_final
+from commcoach.listening.chunks import Chunks
+from commcoach.listening.finals import final_message, store_final
 from commcoach.listening.floor import Floor
+from commcoach.listening.seats import Seat
 from commcoach.listening.stopwatch import Stopwatch
 from commcoach.replying.events import Stored, events_topic
 from commcoach.replying.runner import start_reply
@@ -20,13 +23,25 @@ Send = Callable[[Wire], Awaitable[None]]
 
 
 class Turns:
-    def __init__(self, services: Services, session: Session, send: Send, *, answered: bool) -> None:
+    def __init__(
+        self,
+        services: Services,
+        session: Session,
+        seat: Seat,
+        chunks: Chunks,
+        send: Send,
+        *,
+        answered: bool,
+    ) -> None:
         self._services = services
         self._session = session
+        self._seat = seat
+        self._chunks = chunks
         self._send = send
         self._answered = answered
         self.floor = Floor(services.bus, session)
         self.stopwatch = Stopwatch()
+        self.last_spoken_at = time.monotonic()
 
     async def turn_opened(self) -> None:
         self.stopwatch.turn_opened()
@@ -38,30 +53,32 @@ class Turns:
         await self._send(messages.Interim(segment_id=segment_id, text=text))
 
     async def turn_ended(self, final: Final) -> None:
+        self.last_spoken_at = time.monotonic()
         if not final.transcript.text:
             await self._send(messages.Interim(segment_id=final.segment_id, text=""))
             return
         # The next turn may be in audio that is still waiting. The stream releases the floor.
         await self.floor.flush()
-        message, reply = await query(
+        # A reply's row must get its runner even if this stream is cancelled in between.
+        turn = await self._services.background.see_through(self._store(final))
+        await self._send(final_message(turn))
+
+    async def _store(self, final: Final) -> Turn:
+        position = self._chunks.position_of(final.end)
+        latencies = self.stopwatch.read(final.speech)
+        turn, reply = await query(
             store_final,
             self._session,
+            self._seat,
             final,
-            self.stopwatch.first_interim_ms(final.speech),
-            self.stopwatch.final_ms(final.speech),
+            position,
+            latencies,
             answered=self._answered,
-        )
-        await self._send(
-            messages.Final(
-                segment_id=message.key,
-                text=message.text,
-                confidence=round(final.transcript.confidence, 3),
-                language=message.language,
-            )
         )
         if reply:
             await start_reply(self._services, reply)
         else:
             with suppress(BusDown):
                 topic = events_topic(self._session.id)
-                await self._services.bus.publish(topic, Stored.about(message).payload())
+                await self._services.bus.publish(topic, Stored.about(turn.message).payload())
+        return turn

@@ -12,7 +12,7 @@ from commcoach.coach.embedded import CoachEngine
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.job import Engine
-from voice.stt.engine import SttConfig, WhisperEngine
+from voice.stt.engine import SttConfig, UploadEngine, WhisperEngine
 from voice.tts.config import TtsConfig
 from voice.tts.setup import local_engines
 from voice.tts.synthesiser import Reference
@@ -23,7 +23,7 @@ KINDS = ("stt", "tts", "coach")
 def engines_for(kinds: Iterable[str]) -> list[Engine[Any]]:
     engines: list[Engine[Any]] = []
     if "stt" in kinds:
-        engines.append(WhisperEngine(SttConfig()))
+        engines += [WhisperEngine(SttConfig()), UploadEngine(SttConfig())]
     if "tts" in kinds:
         engines += local_engines(TtsConfig(), _avatars_references)
     if "coach" in kinds and CoachConfig().coach_base_url is None:

@@ -9,6 +9,7 @@ from daphne.server import Server, twisted_loop
 from django.core.management import CommandError
 from twisted.internet.defer import Deferred
 
+from commcoach.ops import protocols
 from voice.tasks import cancel
 
 
@@ -22,19 +23,10 @@ class Managed(Protocol):
 
 class ManagedServer(Server):  # type: ignore[misc]
     def __init__(
-        self,
-        application: Managed,
-        host: str,
-        port: int,
-        announce: Callable[[str], None],
-        largest_message: int = 2**20,
+        self, application: Managed, host: str, port: int, announce: Callable[[str], None]
     ) -> None:
-        super().__init__(
-            application,
-            build_endpoint_description_strings(host=host, port=port),
-            websocket_max_message_size=largest_message,
-            websocket_max_frame_size=largest_message,
-        )
+        super().__init__(application, build_endpoint_description_strings(host=host, port=port))
+        protocols.install()
         self._announce = announce
         self._problem = ""
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.db import DatabaseError
 from threadpoolctl import threadpool_limits
 
-from commcoach.database import query
+from commcoach.database import query_once
 from commcoach.instances.models import Instance
 from commcoach.ops.engines import models_to_preload
 from voice.jobs.bus import Bus
@@ -27,7 +27,7 @@ async def start_workers(bus: Bus, engines: Sequence[Engine[Any]], tasks: Backgro
 
 async def _languages_in_use() -> set[str]:
     try:
-        tags = await query(lambda: set(Instance.objects.values_list("language", flat=True)))
+        tags = await query_once(lambda: set(Instance.objects.values_list("language", flat=True)))
     except DatabaseError:
         tags = set()  # A worker on another machine needs no database.
     return {parse_language(tag) for tag in tags} or {"en"}

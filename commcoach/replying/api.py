@@ -12,15 +12,16 @@ from commcoach.conversations.access import session_of
 from commcoach.conversations.api import SESSION
 from commcoach.conversations.models import Session
 from commcoach.database import query
+from commcoach.instances import allowances
 from commcoach.instances.http_auth import CallerRequest
+from commcoach.limits import limits
 from commcoach.replying import ledger, posts
-from commcoach.replying.config import limits
 from commcoach.replying.following import QUIET_SECONDS, Events, follow_reply, follow_session
 from commcoach.replying.runner import announce_change
 from commcoach.replying.sse import event_stream
 from commcoach.services import Services, services_of
 from commcoach.wire import ClientId, Wire
-from voice.audio import Samples
+from voice.audio import RATE, Samples
 from voice.failure import Failure
 from voice.languages import parse_language
 from voice.recordings import decode_recording
@@ -51,6 +52,7 @@ async def post_recording(
 ) -> StreamingHttpResponse:
     session, access = await _enter(request, instance_id, session_id)
     recording = await asyncio.to_thread(_decode_body, request)
+    await query(allowances.upload_seconds().spend, session.user_id, len(recording) // RATE + 1)
     return event_stream(_answer_recording(services_of(request), session, recording), access)
 
 

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from commcoach.conversations.models import Message, Outcome, Reply, Role, Session
+from commcoach.instances import allowances
 from voice.failure import Failure
 
 LEASE = timedelta(seconds=8)
@@ -31,10 +32,26 @@ class Standing:
 
 def open_reply(question: Message) -> Reply:
     """Call under the session's lock. Replies whose audio has not begun give way to this one."""
-    session = question.session
-    _undecided(session).filter(is_speaking=False).update(outcome=Outcome.SUPERSEDED)
-    return session.replies.create(
-        question=question, is_aloud=session.voice_output, lease_until=timezone.now() + LEASE
+    allowances.replies().spend(question.session.user_id)
+    _undecided(question.session).filter(is_speaking=False).update(outcome=Outcome.SUPERSEDED)
+    return _new_reply(question)
+
+
+def open_reply_or_its_refusal(question: Message) -> Reply:
+    """For words that must be kept even if they cannot be answered now."""
+    try:
+        return open_reply(question)
+    except allowances.UsedUp as refusal:
+        failure = {"error_code": refusal.code, "error_message": refusal.message}
+        return _new_reply(question, outcome=Outcome.FAILED, **failure)
+
+
+def _new_reply(question: Message, **fields: str) -> Reply:
+    return question.session.replies.create(
+        question=question,
+        is_aloud=question.session.voice_output,
+        lease_until=timezone.now() + LEASE,
+        **fields,
     )
 
 
@@ -64,19 +81,21 @@ def check_in(reply: Reply, *, to_speak: bool) -> Standing:
     """Renews the lease and, if asked and allowed, marks the start of the audio."""
     session = reply.session
     session.lock()
+    now = timezone.now()
+    # First, so that a reply whose database was away does not declare itself dead.
+    session.replies.filter(id=reply.id, lease_until__lt=now + LEASE - RENEW_AFTER).update(
+        lease_until=now + LEASE
+    )
     unended = list(_unended(session))
     row = next((other for other in unended if other.id == reply.id), None)
     if row is None or row.outcome:
         return Standing(is_decided=True, is_queued=False, held_for=0, is_speaking=False)
-    now = timezone.now()
     held_for = 0.0
     if session.floor_until and not row.is_speaking:
         held_for = max(0, (session.floor_until - now).total_seconds())
-    begins_to_speak = to_speak and not held_for
-    if begins_to_speak or row.lease_until < now + LEASE - RENEW_AFTER:
-        row.is_speaking |= begins_to_speak
-        row.lease_until = now + LEASE
-        row.save(update_fields=["is_speaking", "lease_until"])
+    if to_speak and not held_for:
+        row.is_speaking = True
+        row.save(update_fields=["is_speaking"])
     return Standing(False, unended[0].id != row.id, held_for, row.is_speaking)
 
 

@@ -1,6 +1,5 @@
 """A posted text becomes one message with one reply, however often it is posted."""
 
-import asyncio
 import re
 from collections.abc import Callable
 from datetime import timedelta
@@ -12,8 +11,8 @@ from django.utils import timezone
 
 from commcoach.conversations.models import Message, Reply, Role, Session, Turn, new_key
 from commcoach.database import query
+from commcoach.limits import limits
 from commcoach.replying import ledger
-from commcoach.replying.config import limits
 from commcoach.replying.runner import start_reply
 from commcoach.services import Services
 from voice.failure import Failure
@@ -25,11 +24,11 @@ ECHO_WINDOW = timedelta(seconds=10)
 
 
 async def post_text(services: Services, session: Session, text: str, key: str | None) -> Reply:
-    return await _ask(services, partial(_store_text, session, _checked(text), key))
+    return await _ask(services, partial(_store_text, session, _checked(text), key or new_key()))
 
 
 async def post_transcript(services: Services, session: Session, transcript: Transcript) -> Reply:
-    return await _ask(services, partial(_store_transcript, session, transcript))
+    return await _ask(services, partial(_store_transcript, session, transcript, new_key()))
 
 
 async def ask_again(services: Services, session: Session) -> Reply:
@@ -37,20 +36,14 @@ async def ask_again(services: Services, session: Session) -> Reply:
 
 
 async def _ask(services: Services, store: Callable[[], tuple[Reply, bool]]) -> Reply:
-    async def store_and_start() -> Reply | Failure:
-        try:
-            reply, is_new = await query(store)
-        except Failure as refusal:
-            return refusal
+    async def store_and_start() -> Reply:
+        reply, is_new = await query(store)
         if is_new:
             await start_reply(services, reply)
         return reply
 
     # A client that hangs up between the two steps must not leave a reply that nobody runs.
-    result = await asyncio.shield(services.background.start(store_and_start()))
-    if isinstance(result, Failure):
-        raise result
-    return result
+    return await services.background.see_through(store_and_start())
 
 
 def _checked(text: str) -> str:
@@ -64,13 +57,13 @@ def _checked(text: str) -> str:
 
 
 @transaction.atomic
-def _store_text(session: Session, text: str, key: str | None) -> tuple[Reply, bool]:
+def _store_text(session: Session, text: str, key: str) -> tuple[Reply, bool]:
     """The message's reply, and whether it is a new one."""
     session.lock()
     question = _posted_before(session, text, key) or _echoed_final(session, text, key)
     if question is None:
         question = session.messages.create(
-            key=key or new_key(), role=Role.USER, text=text, language=_language(session)
+            key=key, role=Role.USER, text=text, language=_language(session)
         )
     elif reply := session.replies.filter(question=question).last():
         return reply, False
@@ -78,17 +71,14 @@ def _store_text(session: Session, text: str, key: str | None) -> tuple[Reply, bo
 
 
 @transaction.atomic
-def _store_transcript(session: Session, transcript: Transcript) -> tuple[Reply, bool]:
+def _store_transcript(session: Session, transcript: Transcript, key: str) -> tuple[Reply, bool]:
     session.lock()
-    question = session.messages.create(
-        role=Role.USER, text=transcript.text, language=transcript.language
-    )
-    return ledger.open_reply(question), True
+    fields = {"role": Role.USER, "text": transcript.text, "language": transcript.language}
+    question, _ = session.messages.get_or_create(key=key, defaults=fields)
+    return ledger.open_reply_or_its_refusal(question), True
 
 
-def _posted_before(session: Session, text: str, key: str | None) -> Message | None:
-    if key is None:
-        return None
+def _posted_before(session: Session, text: str, key: str) -> Message | None:
     message = session.messages.filter(Q(key=key) | Q(turn__posted_as=key)).first()
     if message is None:
         return None
@@ -99,11 +89,11 @@ def _posted_before(session: Session, text: str, key: str | None) -> Message | No
     return message
 
 
-def _echoed_final(session: Session, text: str, key: str | None) -> Message | None:
+def _echoed_final(session: Session, text: str, key: str) -> Message | None:
     final = session.messages.filter(turn__isnull=False).last()
     if final is None or final.text != text or final.created_at < timezone.now() - ECHO_WINDOW:
         return None
-    is_first = Turn.objects.filter(message=final, posted_as="").update(posted_as=key or final.key)
+    is_first = Turn.objects.filter(message=final, posted_as="").update(posted_as=key)
     return final if is_first else None
 
 

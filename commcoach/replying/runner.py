@@ -8,7 +8,7 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import DatabaseError
 
 from commcoach.conversations.models import Outcome, Reply, Session
-from commcoach.database import query
+from commcoach.database import DATABASE_AWAY, query
 from commcoach.replying import ledger, pipeline
 from commcoach.replying.events import (
     AudioChunk,
@@ -27,7 +27,7 @@ from commcoach.replying.prompt import prompt_for
 from commcoach.services import Services
 from voice.failure import Failure
 from voice.jobs.bus import Bus, BusDown
-from voice.tasks import cancel
+from voice.tasks import cancel, first_of
 
 log = structlog.get_logger()
 
@@ -90,16 +90,7 @@ class _Runner:
         await self._feed.send(Stored.about(self._reply.question))
         await announce_change(self._bus, self._reply.session)
         async with self._bus.inbox(changes_topic(self._reply.session_id)) as changes:
-            tasks = [
-                asyncio.create_task(self._lease.keep_until_decided(changes)),
-                asyncio.create_task(self._answer()),
-            ]
-            try:
-                finished, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                await cancel(*tasks)
-        for task in finished:
-            task.result()
+            await first_of(self._lease.keep_until_decided(changes), self._answer())
 
     async def _answer(self) -> None:
         await self._lease.wait_for_turn()
@@ -121,7 +112,7 @@ class _Runner:
     async def _end(self, failure: Failure | None) -> None:
         try:
             ended = await query(ledger.end, self._reply, self._said.strip(), failure)
-        except (DatabaseError, ObjectDoesNotExist) as error:
+        except (DatabaseError, ObjectDoesNotExist, *DATABASE_AWAY) as error:
             log.warning("reply.unstored", reply=str(self._reply.key), cause=type(error).__name__)
             unstored = Error(code="unavailable", message="The reply could not be stored.")
             events = [unstored, Done(outcome=Outcome.FAILED)]

@@ -1,7 +1,7 @@
 import json
 import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.http import StreamingHttpResponse
@@ -9,7 +9,7 @@ from ninja import SSE
 
 from commcoach.conversations.access import no_such_session
 from commcoach.conversations.models import Outcome
-from commcoach.database import query
+from commcoach.database import DATABASE_AWAY, query_once
 from commcoach.instances.access import RECHECK_SECONDS
 from commcoach.replying.events import Done, Error
 from commcoach.replying.following import Events
@@ -29,7 +29,8 @@ async def _lines(events: Events, check_access: Callable[[], object]) -> AsyncGen
         async with aclosing(events):
             async for event in events:
                 if time.monotonic() - checked_at > RECHECK_SECONDS:
-                    await query(check_access)
+                    with suppress(*DATABASE_AWAY):
+                        await query_once(check_access)
                     checked_at = time.monotonic()
                     # Also keeps proxies from closing a quiet stream.
                     yield ": alive\n\n"

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from commcoach.conversations.models import Session
 from commcoach.database import query
+from commcoach.instances import allowances
 from commcoach.services import services_in
 from commcoach.voiceover.session_socket import SessionSocket
 from voice.failure import Failure
@@ -31,7 +32,9 @@ class Relay(SessionSocket, SynthesisSocket):
     def _complete(self, start: Start) -> tuple[Voice, str]:
         session = self.own_session()
         language = start.language() if start.language_hint else parse_language(session.language)
-        return _voice(session, start), "" if language == AUTO else language
+        voice = _voice(session, start)
+        allowances.syntheses().spend(session.user_id)
+        return voice, "" if language == AUTO else language
 
 
 def _voice(session: Session, start: Start) -> Voice:

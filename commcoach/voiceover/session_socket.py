@@ -4,11 +4,9 @@ import asyncio
 from contextlib import suppress
 from urllib.parse import parse_qsl
 
-from django.db import DatabaseError
-
 from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session
-from commcoach.database import query
+from commcoach.database import DATABASE_AWAY, query
 from commcoach.instances.access import RECHECK_SECONDS, Credentials
 from commcoach.instances.socket_auth import socket_credentials
 from voice.failure import Failure
@@ -45,5 +43,5 @@ class SessionSocket(EnvelopeSocket):
     async def _watch_access(self) -> None:
         while not self.is_gone:
             await asyncio.sleep(RECHECK_SECONDS)
-            with suppress(DatabaseError):
+            with suppress(*DATABASE_AWAY):
                 await self._is_admitted()

@@ -68,6 +68,19 @@ def people(transactional_db):
 
 
 @pytest.fixture
+def limit(monkeypatch):
+    from commcoach.limits import limits
+
+    def limit(**values):
+        for name, value in values.items():
+            assert hasattr(limits, f"commcoach_{name}")
+            monkeypatch.setitem(vars(limits), f"commcoach_{name}", value)
+
+    limit(max_speakers=10)
+    return limit
+
+
+@pytest.fixture
 def voice():
     return SpellingVoice()
 
@@ -78,7 +91,7 @@ def chain(voice):
 
 
 @pytest.fixture
-async def app(people, bus, chain):
+async def app(people, bus, chain, limit):
     from commcoach.services import Services
     from settings.asgi import routes
 

@@ -79,6 +79,10 @@ class Speech(Reader):
             self.seq += 1
             await self.socket.send(audio_message(self.seq, pcm[start : start + size]))
 
+    @property
+    def settled(self):
+        return max((message.get("settled", 0) for message in self.seen), default=0)
+
     async def finish(self):
         """Closes the stream, and returns the texts of all its finals."""
         await self.send("close")
@@ -163,7 +167,9 @@ class Client(AsyncExitStack):
 
     async def socket(self, path, kind=Speech, **headers):
         url = f"ws{self.url.removeprefix('http')}{path}"
-        connection = connect(url, additional_headers=self.headers | headers, proxy=None)
+        connection = connect(
+            url, additional_headers=self.headers | headers, proxy=None, max_queue=None
+        )
         speech = kind(await self.enter_async_context(connection))
         self.push_async_callback(cancel, speech.task)
         return speech

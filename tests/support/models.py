@@ -11,7 +11,7 @@ import soxr
 from benchmarks.corpus import words
 from tests.support.app import running_worker
 from voice.audio import RATE
-from voice.stt.engine import SttConfig, WhisperEngine
+from voice.stt.engine import SttConfig, UploadEngine, WhisperEngine
 from voice.stt.recogniser import WorkerRecogniser
 from voice.tts.backends.piper import PiperConfig, PiperEngine
 
@@ -23,11 +23,11 @@ def _piper():
 
 
 @cache
-def speech(text, rate=RATE):
+def speech(text, rate=RATE, length=1.0):
     """Without Piper's random variation, so that every run hears the same audio."""
     from piper import SynthesisConfig
 
-    config = SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7)
+    config = SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7, length_scale=length)
     sentences = list(_piper().synthesize(text, config))
     samples = np.concatenate([sentence.audio_float_array for sentence in sentences])
     return soxr.resample(samples, sentences[0].sample_rate, rate)
@@ -49,13 +49,15 @@ def encode(samples, container="wav", codec="pcm_s16le", rate=RATE, layout="mono"
 
 
 @pytest.fixture(scope="session")
-def whisper_engine():
-    engine = WhisperEngine(SttConfig())
-    engine.load = cache(engine.load)
-    return engine
+def whisper_engines():
+    engines = WhisperEngine(SttConfig()), UploadEngine(SttConfig())
+    for engine in engines:
+        engine.load = cache(engine.load)
+    return engines
 
 
 @pytest.fixture
-async def whisper(bus, whisper_engine):
-    async with running_worker(bus, whisper_engine):
+async def whisper(bus, whisper_engines):
+    live, uploads = whisper_engines
+    async with running_worker(bus, live), running_worker(bus, uploads):
         yield WorkerRecogniser(bus)

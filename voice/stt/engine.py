@@ -1,6 +1,8 @@
 """The `stt` worker's engine: which model serves which lane."""
 
 import os
+import sys
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -17,10 +19,11 @@ from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Payload
 from voice.jobs.job import Job
-from voice.stt.recogniser import SERVICE, Clip, Lane
+from voice.stt.recogniser import SERVICE, UPLOAD_SERVICE, Clip, Lane
 from voice.stt.whisper import CAREFUL, HASTY, Whisper
 
 _INTERIM_LANES = (Lane.FIRST_INTERIM, Lane.INTERIM)
+_UPLOAD_NICENESS = 10
 
 
 class SttConfig(Config):
@@ -33,12 +36,7 @@ class SttConfig(Config):
 class WhisperEngine:
     service = SERVICE
     is_always_preloaded = True
-    lanes: Mapping[str, int] = {
-        Lane.FINAL: 4,
-        Lane.FIRST_INTERIM: 8,
-        Lane.INTERIM: 4,
-        Lane.UPLOAD: 1,
-    }
+    lanes: Mapping[str, int] = {Lane.FINAL: 4, Lane.FIRST_INTERIM: 8, Lane.INTERIM: 4}
 
     def __init__(self, config: SttConfig) -> None:
         self.device = "cpu" if config.stt_device == "cpu" else best_device()
@@ -78,6 +76,30 @@ class WhisperEngine:
         effort = HASTY if lane in _INTERIM_LANES else CAREFUL
         for index, recognition in loaded.recognise(clips, effort, lambda i: not jobs[i].abandoned):
             jobs[index].emit(asdict(recognition))
+
+
+class UploadEngine(WhisperEngine):
+    """A second copy of the finals' model, whose threads give way to all others.
+
+    A running job cannot be stopped, so in the live engine an upload would delay finals by seconds.
+    """
+
+    service = UPLOAD_SERVICE
+    is_always_preloaded = False
+    lanes: Mapping[str, int] = {Lane.UPLOAD: 1}
+
+    def __init__(self, config: SttConfig) -> None:
+        super().__init__(config)
+        self._threads = max(1, config.stt_threads // 2)
+
+    def models_for(self, language: str) -> Sequence[Model]:
+        return []  # The live engine fetches it, and it is loaded at first use.
+
+    def load(self, model: Model) -> Whisper:
+        if sys.platform == "linux":
+            # This thread only loads, and the model's own threads inherit its priority.
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _UPLOAD_NICENESS)
+        return super().load(model)
 
 
 def _is_in_a_known_language(job: Job, whisper: Whisper) -> bool:

@@ -11,6 +11,7 @@ from voice.jobs.bus import Bus, Payload
 from voice.jobs.client import Loading, run_job
 
 SERVICE = "stt"
+UPLOAD_SERVICE = "stt.uploads"
 
 
 class Lane(StrEnum):
@@ -63,10 +64,16 @@ class WorkerRecogniser:
         self._bus = bus
 
     async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
-        job = run_job(self._bus, SERVICE, lane, clip.to_payload(), seconds=_DEADLINES[lane])
+        service = UPLOAD_SERVICE if lane == Lane.UPLOAD else SERVICE
+        job = run_job(self._bus, service, lane, clip.to_payload(), seconds=_DEADLINES[lane])
+        results = []
         try:
             async with aclosing(job):
-                [result] = [result async for result in job if not isinstance(result, Loading)]
+                async for result in job:
+                    if not isinstance(result, Loading):
+                        results.append(Recognition(**result))
         except Failure as failure:
-            raise Failure(_CODES.get(failure.code, "stt_unavailable"), failure.message) from failure
-        return Recognition(**result)
+            if not results:  # Otherwise the worker was lost after it had answered.
+                code = _CODES.get(failure.code, "stt_unavailable")
+                raise Failure(code, failure.message) from failure
+        return results[0]

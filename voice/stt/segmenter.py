@@ -13,11 +13,11 @@ from voice.audio import RATE, samples_in
 from voice.stt.activity import CONTINUES_AT, FRAME, OPENS_AT
 
 OPENING_FRAMES = 2
-LEAD_IN = samples_in(0.5)
+LEAD_IN = 16 * FRAME
 PAUSE = samples_in(0.16)
 LONG_TURN = samples_in(120)
 LONGEST_TURN = samples_in(150)
-CUT_SEARCH_FRAMES = samples_in(4) // FRAME
+CUT_SEARCH_FRAMES = samples_in(8) // FRAME
 CUT_WIDTH_FRAMES = 5
 
 
@@ -73,6 +73,7 @@ Event = Opened | Cut | Quiet | Ended
 
 @dataclass
 class _Turn:
+    start: int
     piece_start: int
     speech: list[Span]
     energies: list[float] = field(default_factory=list)
@@ -114,6 +115,11 @@ class Segmenter:
             return self._turn.piece_start
         return max(self._recognised_to, self.position - self._opening_frames * FRAME - LEAD_IN)
 
+    @property
+    def settled_to(self) -> int:
+        """Starting afresh from this position would give the same turns from here on."""
+        return self._turn.start if self._turn else self.needed_from
+
     def push(self, probability: float, energy: float) -> list[Event]:
         """Takes the next frame's speech probability and mean square."""
         self._recent_energies.append(energy)
@@ -147,7 +153,7 @@ class Segmenter:
         if self._opening_frames < OPENING_FRAMES:
             return []
         speech = Span(self.position - OPENING_FRAMES * FRAME, self.position)
-        self._turn = _Turn(self.needed_from, [speech], [energy])
+        self._turn = _Turn(self.needed_from, self.needed_from, [speech], [energy])
         self._opening_frames = 0
         return [Opened()]
 
@@ -188,16 +194,20 @@ class Segmenter:
         turn_is_over = self.position - turn.speech[0].start >= LONGEST_TURN
         if not turn_is_over and piece.seconds < self._rules.longest_piece:
             return []
-        turn.piece_start = cut = max(self._quietest_moment(), piece.start + FRAME)
+        turn.piece_start = cut = self._quietest_moment(piece)
         if not turn_is_over:
             return [Cut(Span(piece.start, cut))]
         # What follows the cut opens the next turn, so that no word is split or dropped.
         speech = [Span(start, min(end, cut)) for start, end in turn.speech if start < cut]
         ended = Ended(Span(piece.start, cut), speech, self.end().loudness)
-        self._turn = _Turn(cut, [Span(cut, self.position)], turn.energies[-1:])
+        self._turn = _Turn(cut, cut, [Span(cut, self.position)], turn.energies[-1:])
         return [ended, Opened()]
 
-    def _quietest_moment(self) -> int:
-        energies = np.convolve(self._recent_energies, np.ones(CUT_WIDTH_FRAMES), "valid")
+    def _quietest_moment(self, piece: Span) -> int:
+        frames = max(1, (piece.end - piece.start) // FRAME - CUT_WIDTH_FRAMES)
+        recent = list(self._recent_energies)[-frames:]
+        if len(recent) < CUT_WIDTH_FRAMES:
+            return self.position - FRAME
+        energies = np.convolve(recent, np.ones(CUT_WIDTH_FRAMES), "valid")
         frames_back = len(energies) - 1 - int(energies.argmin())
         return self.position - frames_back * FRAME - CUT_WIDTH_FRAMES * FRAME // 2

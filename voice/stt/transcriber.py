@@ -67,6 +67,10 @@ class Transcriber:
     def is_in_turn(self) -> bool:
         return self._segmenter.is_open
 
+    @property
+    def settled_to(self) -> int:
+        return self._segmenter.settled_to
+
     async def feed(self, samples: Samples) -> None:
         self._tape.append(samples)
         unread = self._tape.read(Span(self._segmenter.position, self._tape.end))
@@ -137,7 +141,6 @@ class Transcriber:
 
     async def _end_turn(self, ended: Ended) -> None:
         transcript = await self._recognise_up_to(ended.last_piece)
-        end = self._segmenter.needed_from
-        final = Final(self._turn.id, transcript, ended.speech, ended.loudness, end)
+        final = Final(self._turn.id, transcript, ended.speech, ended.loudness, self.settled_to)
         self._turn = self._new_turn()
         await self._audience.turn_ended(final)

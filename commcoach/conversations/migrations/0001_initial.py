@@ -173,6 +173,34 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Stream",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="The client's `streamId`, if it chose one.", max_length=128
+                    ),
+                ),
+                ("epoch", models.PositiveIntegerField(default=0)),
+                ("lease_until", models.DateTimeField(db_index=True)),
+                ("is_speaking", models.BooleanField(default=True)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="streams",
+                        to="conversations.session",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 (
@@ -181,11 +209,21 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                (
+                    "next_seq",
+                    models.PositiveBigIntegerField(
+                        help_text="The chunk in which the turn's audio ends."
+                    ),
+                ),
+                (
+                    "next_offset",
+                    models.PositiveIntegerField(help_text="Bytes of that chunk that it covers."),
+                ),
                 ("confidence", models.FloatField()),
                 (
                     "speech",
                     models.JSONField(
-                        help_text="Start and end of each stretch, in ms into the stream."
+                        help_text="Start and end of each stretch, in ms into the socket's audio."
                     ),
                 ),
                 ("loudness", models.FloatField(help_text="dBFS")),
@@ -207,10 +245,22 @@ class Migration(migrations.Migration):
                         to="conversations.message",
                     ),
                 ),
+                (
+                    "stream",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="turns",
+                        to="conversations.stream",
+                    ),
+                ),
             ],
         ),
         migrations.AddConstraint(
             model_name="message",
             constraint=models.UniqueConstraint(fields=("session", "key"), name="message_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="stream",
+            constraint=models.UniqueConstraint(fields=("session", "key"), name="stream_key"),
         ),
     ]

@@ -94,6 +94,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "managers",
+                    models.ManyToManyField(
+                        blank=True,
+                        help_text="Staff users who see this instance, and its conversations, in the admin.",
+                        limit_choices_to={"is_staff": True},
+                        related_name="managed_instances",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "members",
                     models.ManyToManyField(
                         blank=True, related_name="instances", to=settings.AUTH_USER_MODEL
@@ -102,6 +112,31 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ("slug",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Usage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=40)),
+                ("amount", models.PositiveIntegerField(default=0)),
+                ("until", models.DateTimeField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("user", "name"), name="usage_name")
+                ],
             },
         ),
     ]

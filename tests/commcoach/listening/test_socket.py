@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from benchmarks.loopback import until
 from benchmarks.speaker import audio_message
 from commcoach.conversations.models import Message, Reply, Session, Turn
 from commcoach.instances.models import Instance
 from commcoach.listening import stream as stream_module
-from commcoach.listening.config import StreamLimits
 from tests.support.client import of_type
 from tests.support.fakes import COUGH, sentence, silence, word
 from voice.audio import to_pcm
@@ -190,26 +188,8 @@ async def test_without_a_worker_open_and_readyz_say_so(app, owner, session):
     assert (await owner.http.get("/healthz")).status_code == 200
 
 
-async def test_too_much_waiting_audio_is_refused_but_what_was_acked_is_kept(
-    app, owner, session, monkeypatch
-):
-    monkeypatch.setattr(stream_module, "limits", StreamLimits(commcoach_max_backlog_seconds=2))
-    app.recogniser.may_finish.clear()
-    speech = await owner.stream(session, reply=False)
-    await speech.say(sentence(1), chunk=32000)
-    await until(lambda: app.recogniser.jobs)
-    for number in 2, 3:
-        await speech.say(sentence(number), chunk=32000)
-    await speech.socket.send("?")
-    await speech.next("error", code="invalid_message")
-    app.recogniser.may_finish.set()
-    assert (await speech.refusal())["code"] == "limit_exceeded"
-    assert [ack["seq"] for ack in of_type(speech.seen, "ack")][-1] == 2
-    assert await owner.history(session) == [("user", "w1"), ("user", "w2")]
-
-
-async def test_an_idle_stream_is_closed(owner, session, monkeypatch):
-    monkeypatch.setattr(stream_module, "limits", StreamLimits(commcoach_idle_seconds=0.1))
+async def test_an_idle_stream_is_closed(owner, session, limit):
+    limit(idle_seconds=0.1)
     speech = await owner.stream(session)
     assert json.dumps(await speech.next("closed")) == '{"type": "closed", "reason": "timeout"}'
 

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 from django.conf import settings
-from django.contrib.auth import authenticate
+from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
 from commcoach.instances.access import Credentials
@@ -26,8 +26,9 @@ def test_the_demo_prints_its_password_once_and_keeps_later_changes(db):
     ]
     Instance.objects.update(voice_provider="browserSpeech")
     assert "Password" not in run("demo")
-    user = authenticate(username="demo", password=password)
+    user = User.objects.get(username="demo")
     assert user.is_superuser
+    assert user.check_password(password)
     assert (
         user.instances.filter(voice_provider="browserSpeech", avatars__avatar_id="demo").count()
         == 2

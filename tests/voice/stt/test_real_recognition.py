@@ -8,6 +8,7 @@ import pytest
 from benchmarks.corpus import NOISE, compare, longest_gap
 from tests.support.fakes import silence
 from tests.support.models import english, speech
+from voice.audio import RATE
 from voice.stt.recogniser import Clip, Lane
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
@@ -61,6 +62,20 @@ async def test_a_badly_set_microphone_gives_the_same_words(whisper, gain):
 @pytest.mark.parametrize("text", ["Yes.", "No.", "Thank you.", "No, no, no."])
 async def test_short_answers_and_whispers_favourite_inventions_come_through(whisper, text):
     assert await texts(whisper, silence(1), speech(text)) == [english(text)]
+
+
+@pytest.mark.parametrize("text", ["Yes.", "No."])
+async def test_a_lone_quick_word_is_one_final(whisper, text):
+    said = speech(text, length=0.6)
+    loud = np.flatnonzero(np.abs(said) > 0.05)
+    assert 0.15 <= (loud[-1] - loud[0]) / RATE <= 0.4
+    assert await texts(whisper, silence(1), said) == [english(text)]
+
+
+async def test_a_soft_first_syllable_is_kept(whisper):
+    said = speech(SENTENCE).copy()
+    said[: RATE // 4] *= 0.05
+    assert await texts(whisper, silence(2), said) == [english(SENTENCE)]
 
 
 async def test_a_batch_gives_each_job_its_own_text(whisper):

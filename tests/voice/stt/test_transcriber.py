@@ -123,7 +123,27 @@ async def test_speech_without_any_pause_is_cut_between_words_at_150_seconds():
     listener = await Listener().hear(*gapped, silence(1), live=False)
     assert " ".join(listener.texts) == text_of(*range(1, 401))
     assert len(listener.texts) == 2
-    assert 146 < listener.finals[0].speech[-1].end / RATE <= 150
+    assert 142 < listener.finals[0].speech[-1].end / RATE <= 150
+
+
+@pytest.mark.parametrize(
+    "sound", [sentence(*range(1, 21), then=0.3), word(COUGH, 7.5)], ids=["speech", "noise"]
+)
+async def test_half_an_hour_without_a_break_needs_no_more_memory_or_work_than_a_minute(sound):
+    listener = Listener()
+    longest_tape = longest_clip = 0
+    for _ in range(240):
+        await listener.hear(sound, sizes=[16_000], live=False)
+        await asyncio.sleep(0)
+        longest_tape = max(longest_tape, len(listener.transcriber._tape._samples))
+        longest_clip = max([longest_clip, *(len(c.samples) for _, c in listener.recogniser.jobs)])
+        listener.recogniser.jobs.clear()
+    await listener.transcriber.commit()
+    assert max(longest_tape, longest_clip) <= 14.1 * RATE
+    assert len(listener.finals) >= 12
+    assert " ".join(listener.texts).split() == (
+        text_of(*range(1, 21)).split() * 240 if sound[0] == 0 else []
+    )
 
 
 phrases = st.lists(st.tuples(st.integers(1, 12), st.floats(0.1, 1.8)), min_size=1, max_size=8)

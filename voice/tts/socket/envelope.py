@@ -44,6 +44,7 @@ class EnvelopeSocket(Socket):
         if self.is_gone:
             return
         try:
+            self.check_size(text_data or bytes_data)
             envelope = self._parse(text_data)
             if envelope.type == "session.ping":
                 await self.tell("session.pong")

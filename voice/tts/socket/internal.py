@@ -28,6 +28,8 @@ def has_key(scope: Any, config: TtsConfig) -> bool:
 
 
 class InternalSocket(SynthesisSocket):
+    largest_message = 8 * 2**20  # A request can carry a reference recording.
+
     def __init__(self, backend: Backend, config: TtsConfig, metrics: Counter[str]) -> None:
         super().__init__()
         self.backend = backend

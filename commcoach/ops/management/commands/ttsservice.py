@@ -7,9 +7,6 @@ from voice.tts.config import BackendName, TtsConfig
 from voice.tts.socket.internal import is_loopback
 from voice.tts.socket.service import TtsService
 
-LARGEST_MESSAGE = 8 * 2**20
-"""A request can carry a reference recording."""
-
 
 class Command(BaseCommand):
     help = "Serves one voice backend on /ws/tts, with /health and /status."
@@ -31,4 +28,4 @@ class Command(BaseCommand):
 
         port = options["port"] or config.port(name)
         service = TtsService(name, config)
-        ManagedServer(service, options["host"], port, announce, LARGEST_MESSAGE).serve()
+        ManagedServer(service, options["host"], port, announce).serve()

@@ -1,0 +1,69 @@
+"""Runs a stream for as long as it holds its seat, and says how it ended."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import structlog
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DatabaseError
+
+from commcoach.conversations.access import no_such_session
+from commcoach.database import DATABASE_AWAY, query_once
+from commcoach.listening.seats import LEASE, Seat, TakenOver
+from commcoach.listening.stream import Ending, Stream
+from voice.failure import Failure
+from voice.jobs.bus import Bus, BusDown
+from voice.tasks import cancel, first_of
+
+log = structlog.get_logger()
+
+SPEAKING_FOR_SECONDS = 15
+"""After its last turn. An open tab that is silent for longer takes no speaker's place."""
+
+
+async def run_stream(
+    bus: Bus, stream: Stream, seat: Seat, revoked: asyncio.Future[Ending]
+) -> Ending:
+    floor = stream.turns.floor
+    holding = asyncio.create_task(floor.run())
+    is_taken_over = False
+    try:
+        return await first_of(stream.work(), _keep_seat(bus, stream, seat), revoked)
+    except TakenOver:
+        is_taken_over = True
+        return Ending("server")
+    except BusDown as failure:
+        return Ending("server", Failure("stt_unavailable", failure.message))
+    except Failure as failure:
+        return Ending("server", failure)
+    except ObjectDoesNotExist:
+        return Ending("server", no_such_session())
+    except (DatabaseError, *DATABASE_AWAY) as error:
+        log.error("final.unstored", cause=type(error).__name__)
+        return Ending("server", Failure("stt_failed", "The database did not take the turn."))
+    except Exception:
+        log.exception("stream.crashed")
+        return Ending("server", Failure("stt_failed", "The server failed while listening."))
+    finally:
+        if not is_taken_over:  # Otherwise the floor and the seat are the newer socket's.
+            floor.release()
+            await floor.flush()
+            with suppress(*DATABASE_AWAY):  # The lease runs out by itself.
+                await query_once(seat.leave)
+        await cancel(holding)
+
+
+async def _keep_seat(bus: Bus, stream: Stream, seat: Seat) -> Ending:
+    topic = f"stream.{seat.stream.id}"
+    async with bus.inbox(topic) as openings:
+        await bus.publish(topic, {"epoch": seat.stream.epoch})
+        while True:
+            if opening := await openings.next(LEASE.total_seconds() / 3):
+                if opening["epoch"] > seat.stream.epoch:
+                    raise TakenOver
+                continue
+            quiet_for = time.monotonic() - stream.turns.last_spoken_at
+            is_speaking = stream.is_in_turn or quiet_for < SPEAKING_FOR_SECONDS
+            with suppress(*DATABASE_AWAY):
+                await query_once(seat.renew, is_speaking=is_speaking)

@@ -1,0 +1,75 @@
+"""Which streams are open across all servers, and which socket may speak for each."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from commcoach.conversations.models import Session, Stream, Turn, new_key
+from commcoach.instances.models import Instance
+from commcoach.limits import limits
+from commcoach.listening.chunks import Position
+from voice.failure import Failure
+
+LEASE = timedelta(seconds=15)
+ONE_USERS_SHARE = 0.8
+"""Of the speakers. The rest is kept for users who have no stream yet."""
+
+
+class TakenOver(Exception):
+    """A newer socket has resumed the stream."""
+
+
+@dataclass(frozen=True)
+class Seat:
+    stream: Stream
+    missed: list[Turn]
+    resume_at: Position | None
+    """None without a `streamId`."""
+
+    def row(self) -> QuerySet[Stream]:
+        return Stream.objects.filter(id=self.stream.id, epoch=self.stream.epoch)
+
+    def renew(self, *, is_speaking: bool) -> None:
+        if not self.row().update(lease_until=timezone.now() + LEASE, is_speaking=is_speaking):
+            Session.objects.get(id=self.stream.session_id)  # Raises if it was deleted instead.
+            raise TakenOver
+
+    def leave(self) -> None:
+        self.row().update(lease_until=timezone.now())
+
+
+@transaction.atomic
+def take_seat(session: Session, stream_id: str | None, last_segment_id: str | None) -> Seat:
+    """Raises the epoch and reads the finals at once, so that no final falls between the two."""
+    # Any row will do as the lock for counting, as long as all servers take the same one.
+    Instance.objects.select_for_update(no_key=True).order_by("id").first()
+    session.lock()
+    now = timezone.now()
+    key = stream_id or new_key()
+    stream = session.streams.filter(key=key).first() or Stream(session=session, key=key)
+    if not (stream.id and stream.lease_until > now):
+        _admit(session, Stream.objects.filter(lease_until__gt=now))
+    stream.epoch, stream.lease_until, stream.is_speaking = stream.epoch + 1, now + LEASE, True
+    stream.save()
+    if stream_id is None:
+        return Seat(stream, [], None)
+    turns = stream.turns.select_related("message").order_by("id")
+    latest = turns.last()
+    if received := turns.filter(message__key=last_segment_id).first():
+        turns = turns.filter(id__gt=received.id)
+    resume_at = Position(latest.next_seq, latest.next_offset) if latest else Position(0, 0)
+    return Seat(stream, list(turns), resume_at)
+
+
+def _admit(session: Session, open_streams: QuerySet[Stream]) -> None:
+    own = open_streams.filter(session__user=session.user_id)
+    if own.count() >= (most := limits.commcoach_max_streams_per_user):
+        raise Failure("limit_exceeded", f"You already have {most} streams open.")
+    room = limits.commcoach_max_speakers
+    if own.filter(is_speaking=True).exists():
+        room = int(room * ONE_USERS_SHARE)
+    if open_streams.filter(is_speaking=True).count() >= room:
+        raise Failure("overloaded", "Too many people are speaking. Try again in a moment.")

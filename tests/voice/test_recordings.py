@@ -1,0 +1,90 @@
+"""Recordings as people really have them give the words of the clean file."""
+
+import io
+import socket
+import struct
+
+import av
+import numpy as np
+import pytest
+
+from tests.support.models import encode, english, speech
+from voice.audio import RATE
+from voice.failure import Failure
+from voice.recordings import decode_recording
+from voice.stt.whole import transcribe
+
+SAID = "Please send me the report before Friday."
+
+
+def with_cover_art(samples):
+    file = io.BytesIO()
+    with av.open(file, "w", "mp3") as output:
+        cover = output.add_stream("mjpeg", width=16, height=16, pix_fmt="yuvj420p")
+        cover.disposition = av.stream.Disposition.attached_pic
+        sound = output.add_stream("libmp3lame", RATE, layout="mono")
+        output.mux(cover.encode(av.VideoFrame(16, 16, "yuvj420p")))
+        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        output.mux([*sound.encode(frame), *sound.encode(None)])
+    assert b"APIC" in file.getvalue()
+    return file.getvalue()
+
+
+def with_unknown_length(wav):
+    """As a recorder leaves it that writes to a pipe, or is killed."""
+    data = wav.index(b"data") + 4
+    return wav[:4] + b"\xff" * 4 + wav[8:data] + b"\xff" * 4 + wav[data + 4 :]
+
+
+def on_the_right_channel_only(samples):
+    pcm = (np.stack([samples * 0, samples], axis=1) * 32767).astype("<i2").tobytes()
+    fmt = struct.pack("<IHHIIHH", 16, 1, 2, RATE, RATE * 4, 4, 16)
+    return b"RIFF\0\0\0\0WAVEfmt " + fmt + b"data" + struct.pack("<I", len(pcm)) + pcm
+
+
+FRAGMENTED = {"movflags": "empty_moov+default_base_moof", "frag_duration": "250000"}
+FILES = {
+    "8-bit 8 kHz WAV": lambda s: encode(s, "wav", "pcm_u8", 8000),
+    "telephone WAV": lambda s: encode(s, "wav", "pcm_mulaw", 8000),
+    "24-bit 5.1 WAV": lambda s: encode(s, "wav", "pcm_s24le", 96_000, "5.1"),
+    "float WAV": lambda s: encode(s, "wav", "pcm_f32le", 44_100, "stereo"),
+    "unfinished WAV": lambda s: with_unknown_length(encode(s)),
+    "one-sided WAV": on_the_right_channel_only,
+    "MP3 with cover art": with_cover_art,
+    "MP3 with a trailing tag": lambda s: (
+        encode(s, "mp3", "libmp3lame") + b"LYRICSBEGIN" + b"x" * 900
+    ),
+    "M4A with its index last": lambda s: encode(s, "ipod", "aac", 48_000),
+    "lossless M4A": lambda s: encode(s, "ipod", "alac", 48_000),
+    "live WebM": lambda s: encode(s, "webm", "libopus", 48_000, options={"live": "1"}),
+    "fragmented MP4": lambda s: encode(s, "mp4", "aac", 48_000, options=FRAGMENTED),
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+async def test_each_kind_of_file_gives_the_same_words(whisper, kind):
+    samples = decode_recording(io.BytesIO(FILES[kind](speech(SAID))), 60)
+    assert len(samples) == pytest.approx(len(speech(SAID)), rel=0.06)
+    assert english((await transcribe(whisper, samples, "en")).text) == english(SAID)
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "#EXTM3U\n#EXT-X-TARGETDURATION:5\n#EXTINF:5,\n{target}\n#EXT-X-ENDLIST\n",
+        "ffconcat version 1.0\nfile '{target}'\n",
+    ],
+)
+def test_a_playlist_opens_neither_a_file_nor_a_url(playlist, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "other.wav").write_bytes(encode(speech(SAID)))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        for target in "other.wav", f"http://127.0.0.1:{listener.getsockname()[1]}/other.wav":
+            upload = io.BytesIO(playlist.format(target=target).encode())
+            upload.name = "list.m3u8"
+            with pytest.raises(Failure, match="not audio"):
+                decode_recording(upload, 60)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
