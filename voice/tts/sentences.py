@@ -11,16 +11,31 @@ LONGEST_SENTENCE = 400
 
 _STEP = 40
 
-_CLOSERS = "\"'»«“”\N{RIGHT SINGLE QUOTATION MARK})\\]*_」"
-_CANDIDATE = re.compile(rf"[.!?…।؟]+[{_CLOSERS}]*(?=\s)|[。\uff01\uff1f]+[{_CLOSERS}]*(?=.)|\n")
+_CLOSERS = "\"'»«“”’)\\]*_」"
+_CANDIDATE = re.compile(rf"[.!?…।؟]+[{_CLOSERS}]*(?=\s)|[。！？]+[{_CLOSERS}]*(?=.)|\n")
 _NEXT_WORD = re.compile(r"\s*\S+?(?=[\s.,!?])")
-_POSSIBLE_NEXT_WORDS = (" Next", " next", " 5")
-_SURE_END = re.compile(rf"(?:[^\W\d]{{3}}\.|[!?。\uff01\uff1f])[{_CLOSERS}]*$")
+_POSSIBLE_NEXT_WORDS = ("Next", "next", "5")
+_SURE_END = re.compile(r"(?:^|\s)(?:[^\W\d]{3,}\.|[^\s/]+[!?。！？])$")
+_QUOTES_AND_BRACKETS = re.compile(r"[\"»«„“”()\[\]*_]")
+_ORDINAL_OR_DATE = re.compile(r"\d{1,3}\.(\d{1,2}\.)?")
+
+# Those that pysbd lacks.
+_ABBREVIATIONS = {
+    "de": "inkl exkl zzgl abzgl bspw hr fr tel max min mind ggf evtl vgl sog bzgl abs mio mrd",
+    "en": "approx appt cf incl excl max misc tel",
+}
+# German nouns are capitalised too, so after "10." only such a word shows a new sentence.
+_GERMAN_OPENERS = (
+    "Aber Als Also Am Auch Auf Bei Bitte Da Dabei Dann Danach Das Dein Deine Dem Den Denn Der Die "
+    "Dies Diese Doch Du Ein Eine Er Es Für Heute Hier Ich Ihr Ihre Im In Jetzt Mit Nach Nun Oder "
+    "Sie So Später Und Warum Was Wenn Wer Wie Wir Wo Zum"
+)
 
 
 class SentenceSplitter:
     def __init__(self, language: str) -> None:
         self._rules = pysbd.Segmenter(language if language in LANGUAGE_CODES else "en")
+        self._language = language
         self._text = ""
         self._undecided_from = 0
 
@@ -36,7 +51,9 @@ class SentenceSplitter:
 
     def pause(self) -> list[str]:
         """The writer has stalled: gives up a sentence that only lacks the space after it."""
-        if _SURE_END.search(self._text) and self._ends_whatever_follows(self._text):
+        is_enclosed = len(_QUOTES_AND_BRACKETS.findall(self._text)) % 2
+        is_sure = _SURE_END.search(self._text) and not self._text.endswith("www.")
+        if is_sure and not is_enclosed and self._ends_whatever_follows(self._text):
             return self.finish()
         return []
 
@@ -56,7 +73,7 @@ class SentenceSplitter:
                 if candidate[0][0] not in ".!?…":
                     return end
                 if next_word := _NEXT_WORD.match(self._text, end):
-                    if self._ends_before(before, next_word[0]):
+                    if self._ends_before(before, next_word[0].strip()):
                         return end
                 else:
                     return end if self._ends_whatever_follows(before) else None
@@ -73,8 +90,17 @@ class SentenceSplitter:
         return all(self._ends_before(text, word) for word in _POSSIBLE_NEXT_WORDS)
 
     def _ends_before(self, text: str, next_word: str) -> bool:
-        last: str = self._rules.processor(f"{text} {next_word.strip()} so").process()[-1]
-        return len(last.strip()) <= len(f"{next_word.strip()} so")
+        bare = _QUOTES_AND_BRACKETS.sub("", text).rstrip("'’")
+        next_word = _QUOTES_AND_BRACKETS.sub("", next_word)
+        last_word = bare.split()[-1]
+        if last_word.lower().removesuffix(".") in _ABBREVIATIONS.get(self._language, "").split():
+            return False
+        if self._language == "de" and _ORDINAL_OR_DATE.fullmatch(last_word):
+            return next_word in _GERMAN_OPENERS.split()
+        if text[-1] != bare[-1] and text[-1] not in "*_" and next_word[:1].islower():
+            return False  # A quotation inside a longer sentence.
+        last: str = self._rules.processor(f"{bare} {next_word} so").process()[-1]
+        return len(last.strip()) <= len(f"{next_word} so")
 
 
 def split_sentences(text: str, language: str) -> Iterator[str]:

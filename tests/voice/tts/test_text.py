@@ -15,6 +15,11 @@ CASES = [
     ("en", ["Breathe.", "(It helps.)", "Then visit example.com for more."]),
     ("en", ['She said "Stop."', "Then she left."]),
     ("en", ["Try this:", "1. Breathe slowly.", "2. Smile."]),
+    ("de", ["Das gilt inkl. Pause und zzgl. Steuer für Hr. Weber.", "Es ist die 100. Rede."]),
+    ("de", ["Zähle bis 10.", "Dann atme aus.", "Am 3.5. Treffen wir uns."]),
+    ("de", ['Sag: "Ich bin da."', "Dann warte.", "Sag: »Gut.«", "Geh."]),
+    ("en", ['Ask "How are you?" and wait approx. 5 seconds.', "Smile."]),
+    ("en", ['Try "Hello.', 'I am Tom."', "Then smile."]),
     ("zh", ["你好。", "今天怎么样？"]),
 ]
 
@@ -39,7 +44,8 @@ def test_text_is_cut_at_real_sentence_ends_and_none_is_held_back(language, sente
 
 def test_a_sure_end_needs_no_next_word_and_a_stall_needs_no_space():
     assert SentenceSplitter("en").push("That is good. ") == ["That is good."]
-    for text, given_up in ("That is good.", True), ("Ask Prof.", False), ("It costs 3.", False):
+    unsure = ["Ask Prof.", "It costs 3.", "See https://example.", "See www.", 'Ask "How are you?']
+    for text, given_up in [("That is good.", True), *((text, False) for text in unsure)]:
         splitter = SentenceSplitter("en")
         assert splitter.push(text) + splitter.pause() == ([text] if given_up else [])
 
@@ -71,7 +77,16 @@ def test_text_without_a_sentence_end_is_cut_between_words():
         ("2 * 3 < 7 & snake_case", "2 * 3 < 7 & snake_case"),
         ("3. Mai ist Freitag.", "3. Mai ist Freitag."),
         ("1980.", "1980."),
-        *[(nothing, "") for nothing in ("", " \n", "👩‍💻", "...", "---", "https://example.com")],
+        ("3*4 mal, dann 2*5", "3*4 mal, dann 2*5"),
+        ("Kolleg*innen und Kund*innen", "Kolleg innen und Kund innen"),
+        ("[Pause]: atmen", "[Pause]: atmen"),
+        ("| Tip | <b>Why</b>[^note] |", "Tip Why"),
+        ("_Breathe in.<br>Out.", "Breathe in. Out."),
+        ("And out._", "And out."),
+        *[
+            (nothing, "")
+            for nothing in ("", " \n", "👩‍💻", "...", "---", "|---|---|", "https://example.com")
+        ],
     ],
 )
 def test_only_words_are_left_to_speak(text, said):
