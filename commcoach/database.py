@@ -3,23 +3,32 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 import stamina
+import structlog
 from channels.db import DatabaseSyncToAsync
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
+from voice.failure import Failure
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
-DATABASE_AWAY = (OperationalError, InterfaceError)
 PATIENCE_SECONDS = 20
 
+log = structlog.get_logger()
+
 _threads = ThreadPoolExecutor(settings.DATABASE_THREADS, "database")
+
+
+class DatabaseAway(Failure):
+    def __init__(self) -> None:
+        super().__init__("unavailable", "The server cannot reach its database.")
 
 
 async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Outlasts a database that is briefly locked or away, so the function must bear repeating."""
     attempts = stamina.retry_context(
-        on=DATABASE_AWAY, attempts=None, timeout=PATIENCE_SECONDS, wait_max=1, wait_jitter=0.1
+        on=DatabaseAway, attempts=None, timeout=PATIENCE_SECONDS, wait_max=1, wait_jitter=0.1
     )
     async for attempt in attempts:
         with attempt:
@@ -30,5 +39,9 @@ async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
 async def query_once(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs ORM code off the loop. The async ORM has one thread, where a slow query stalls all."""
     call = DatabaseSyncToAsync(function, thread_sensitive=False, executor=_threads)
-    result: T = await call(*args, **kwargs)
+    try:
+        result: T = await call(*args, **kwargs)
+    except (OperationalError, InterfaceError) as error:
+        log.warning("database.away", cause=str(error))
+        raise DatabaseAway from error
     return result

@@ -2,7 +2,6 @@
 
 from http import HTTPStatus
 
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
@@ -38,10 +37,6 @@ def add_error_handlers(api: NinjaAPI) -> None:
         response = error_response(failure, HTTPStatus.TOO_MANY_REQUESTS)
         response["Retry-After"] = failure.retry_after
         return response
-
-    @api.exception_handler(OperationalError)
-    def database_away(request: HttpRequest, error: OperationalError) -> HttpResponse:
-        return error_response(Failure("unavailable", "The server cannot reach its database."))
 
     @api.exception_handler(ValidationError)
     def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:

@@ -1,5 +1,6 @@
 """The base of our socket consumers."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,8 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 
 from voice.failure import Failure
 from voice.tasks import Background
+
+GOING_AWAY = 1001
 
 
 def headers_of(scope: Mapping[str, Any]) -> dict[str, str]:
@@ -32,6 +35,9 @@ class Socket(AsyncWebsocketConsumer):
         # Channels skips `disconnect` when a handler raises or the server shuts down.
         try:
             await super().__call__(scope, receive, send)
+        except asyncio.CancelledError:
+            await self.shutting_down()
+            raise
         finally:
             self.is_gone = True
             self.gone()
@@ -48,6 +54,9 @@ class Socket(AsyncWebsocketConsumer):
         if len(frame or "") > self.largest_message:
             megabytes = self.largest_message // 2**20
             raise Failure("limit_exceeded", f"The message is larger than {megabytes} MB.")
+
+    async def shutting_down(self) -> None:
+        await self.hang_up(GOING_AWAY)
 
     def gone(self) -> None:
         """Called once, however the socket ends."""

@@ -6,6 +6,7 @@ from typing import cast
 import httpx2
 import openai
 from openai.types.chat import ChatCompletionMessageParam
+from pydantic import BaseModel
 
 from commcoach.coach.coach import Prompt
 from commcoach.coach.config import CoachConfig
@@ -21,6 +22,23 @@ _ADVICE = {
 }
 
 
+_BROKE_OFF = "The coach's endpoint broke off its answer."
+
+
+class _Delta(BaseModel):
+    content: str | None = None
+
+
+class _Choice(BaseModel):
+    delta: _Delta = _Delta()
+    finish_reason: str | None = None
+
+
+class _Chunk(BaseModel):
+    choices: list[_Choice] = []
+    error: None = None
+
+
 class RemoteCoach:
     def __init__(self, config: CoachConfig) -> None:
         self._model = config.coach_model
@@ -32,20 +50,30 @@ class RemoteCoach:
             max_retries=1,
         )
         # The SDK imports this part on first use, which would stall the event loop.
-        self._completions = self._client.chat.completions
+        self._completions = self._client.chat.completions.with_streaming_response
 
     async def answer(self, prompt: Prompt) -> AsyncGenerator[str]:
         messages = cast("list[ChatCompletionMessageParam]", prompt.chat(HISTORY_CHARACTERS))
+        has_begun = is_complete = False
         try:
-            async with await self._completions.create(
+            # Line by line, because the SDK's own stream cannot tell `[DONE]` from a cut.
+            async with self._completions.create(
                 model=self._model, messages=messages, stream=True
-            ) as stream:
-                async for chunk in stream:
-                    if chunk.choices and chunk.choices[0].delta and chunk.choices[0].delta.content:
-                        yield chunk.choices[0].delta.content
+            ) as response:
+                async for line in response.iter_lines():
+                    field, _, data = line.partition(":")
+                    if field != "data" or (is_complete := is_complete or data.strip() == "[DONE]"):
+                        continue
+                    for choice in _Chunk.model_validate_json(data).choices[:1]:
+                        is_complete = bool(choice.finish_reason)
+                        if choice.delta.content:
+                            has_begun = True
+                            yield choice.delta.content
         except (openai.OpenAIError, httpx2.HTTPError, ValueError) as error:
             # Endpoints quote keys and prompts in their errors, so none of their text is kept.
-            raise Failure("coach_failed", _explain(error)) from None
+            raise Failure("coach_failed", _BROKE_OFF if has_begun else _explain(error)) from None
+        if not is_complete:
+            raise Failure("coach_failed", _BROKE_OFF)
 
     async def close(self) -> None:
         await self._client.close()
@@ -59,4 +87,4 @@ def _explain(error: Exception) -> str:
         return "The coach's endpoint did not answer in time."
     if isinstance(error, openai.APIConnectionError):
         return "The connection to the coach's endpoint failed. Check COACH_BASE_URL."
-    return "The coach's endpoint broke off its answer."
+    return _BROKE_OFF

@@ -8,7 +8,7 @@ from django.utils import translation
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session
-from commcoach.database import DATABASE_AWAY, query, query_once
+from commcoach.database import DatabaseAway, query, query_once
 from commcoach.instances.access import RECHECK_SECONDS
 from commcoach.instances.models import VoiceProvider
 from commcoach.instances.socket_auth import socket_credentials
@@ -29,8 +29,8 @@ log = structlog.get_logger()
 
 OPEN_WITHIN_SECONDS = 30
 REFUSAL_LINGER_SECONDS = 1
-
-_NO_DATABASE = Failure("stt_unavailable", "The server cannot reach its database.")
+SHUTDOWN_SECONDS = 5
+"""Time for the open turn of a stream that cannot resume."""
 
 
 class SpeechConsumer(Socket):
@@ -40,7 +40,7 @@ class SpeechConsumer(Socket):
     async def connect(self) -> None:
         await self.accept()  # A refused handshake could not say why.
         try:
-            with suppress(*DATABASE_AWAY):  # `open` checks again.
+            with suppress(DatabaseAway):  # `open` checks again.
                 await query_once(self._own_session)
         except Failure as failure:
             await self._tell_ending(Ending("server", failure))
@@ -60,8 +60,12 @@ class SpeechConsumer(Socket):
             else:
                 await self._finish(Ending("server", failure))
                 self.gone()
-        except DATABASE_AWAY:
-            await self._finish(Ending("server", _NO_DATABASE))
+
+    async def shutting_down(self) -> None:
+        if self._stream and not self._stream.can_resume:
+            self._stream.end(Ending("server"))
+            await asyncio.wait([self._running], timeout=SHUTDOWN_SECONDS)
+        await self._finish(Ending("server"))
 
     def gone(self) -> None:
         if self._stream:
@@ -97,7 +101,7 @@ class SpeechConsumer(Socket):
         seat = await query(take_seat, session, options.stream_id, options.last_segment_id)
         self._stream = Stream(services, session, seat, options, language, self._send)
         revoked: asyncio.Future[Ending] = asyncio.Future()
-        services.background.start(self._run(self._stream, seat, revoked))
+        self._running = services.background.start(self._run(self._stream, seat, revoked))
         self.tasks.start(self._watch_access(self._stream, revoked))
         await self._send(_status(language, is_ready=recogniser.ready))
         for turn in seat.missed:
@@ -113,7 +117,7 @@ class SpeechConsumer(Socket):
         while not revoked.done():
             await asyncio.sleep(RECHECK_SECONDS)
             try:
-                with suppress(*DATABASE_AWAY):
+                with suppress(DatabaseAway):
                     await query_once(self._streaming_session)
             except Failure as failure:
                 if failure.code == "provider_disabled":
@@ -150,7 +154,8 @@ class SpeechConsumer(Socket):
 
     async def _tell_ending(self, ending: Ending) -> None:
         if failure := ending.failure:
-            await self._send(messages.Error(code=failure.code, message=failure.message))
+            code = "stt_unavailable" if failure.code == "unavailable" else failure.code
+            await self._send(messages.Error(code=code, message=failure.message))
         await self._send(messages.Closed(reason=ending.reason))
 
     async def _send(self, message: Wire) -> None:

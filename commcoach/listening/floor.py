@@ -1,15 +1,11 @@
 import asyncio
 from contextlib import suppress
 
-import structlog
-
 from commcoach.conversations.models import Session
-from commcoach.database import DATABASE_AWAY, query_once
+from commcoach.database import DatabaseAway, query_once
 from commcoach.replying import ledger
 from commcoach.replying.runner import announce_change
 from voice.jobs.bus import Bus
-
-log = structlog.get_logger()
 
 WITHOUT_WORDS_SECONDS = 2.0
 WITH_WORDS_SECONDS = 6.0
@@ -53,10 +49,8 @@ class Floor:
             if not self._changed.is_set():
                 return
             self._changed.clear()
-            try:
+            with suppress(DatabaseAway):  # Replies cannot go on without it either.
                 await query_once(ledger.set_floor, self._session, self._seconds)
-            except DATABASE_AWAY as error:
-                log.warning("floor.unstored", cause=type(error).__name__)
             await announce_change(self._bus, self._session)
 
     def _change_to(self, seconds: float) -> None:

@@ -6,14 +6,13 @@ from contextlib import suppress
 
 import structlog
 from django.core.exceptions import ObjectDoesNotExist
-from django.db import DatabaseError
 
 from commcoach.conversations.access import no_such_session
-from commcoach.database import DATABASE_AWAY, query_once
+from commcoach.database import DatabaseAway, query_once
 from commcoach.listening.seats import LEASE, Seat, TakenOver
 from commcoach.listening.stream import Ending, Stream
 from voice.failure import Failure
-from voice.jobs.bus import Bus, BusDown
+from voice.jobs.bus import Bus
 from voice.tasks import cancel, first_of
 
 log = structlog.get_logger()
@@ -30,18 +29,17 @@ async def run_stream(
     is_taken_over = False
     try:
         return await first_of(stream.work(), _keep_seat(bus, stream, seat), revoked)
+    except asyncio.CancelledError:
+        if stream.is_in_turn and not stream.can_resume:
+            log.error("turn.lost", stream=seat.stream.id, cause="the server is shutting down")
+        raise
     except TakenOver:
         is_taken_over = True
         return Ending("server")
-    except BusDown as failure:
-        return Ending("server", Failure("stt_unavailable", failure.message))
     except Failure as failure:
         return Ending("server", failure)
     except ObjectDoesNotExist:
         return Ending("server", no_such_session())
-    except (DatabaseError, *DATABASE_AWAY) as error:
-        log.error("final.unstored", cause=type(error).__name__)
-        return Ending("server", Failure("stt_failed", "The database did not take the turn."))
     except Exception:
         log.exception("stream.crashed")
         return Ending("server", Failure("stt_failed", "The server failed while listening."))
@@ -49,7 +47,7 @@ async def run_stream(
         if not is_taken_over:  # Otherwise the floor and the seat are the newer socket's.
             floor.release()
             await floor.flush()
-            with suppress(*DATABASE_AWAY):  # The lease runs out by itself.
+            with suppress(DatabaseAway):  # The lease runs out by itself.
                 await query_once(seat.leave)
         await cancel(holding)
 
@@ -65,5 +63,5 @@ async def _keep_seat(bus: Bus, stream: Stream, seat: Seat) -> Ending:
                 continue
             quiet_for = time.monotonic() - stream.turns.last_spoken_at
             is_speaking = stream.is_in_turn or quiet_for < SPEAKING_FOR_SECONDS
-            with suppress(*DATABASE_AWAY):
+            with suppress(DatabaseAway):
                 await query_once(seat.renew, is_speaking=is_speaking)

@@ -56,7 +56,7 @@ class Stream:
         send: Send,
     ) -> None:
         self._send = send
-        self._can_resume = seat.resume_at is not None
+        self.can_resume = seat.resume_at is not None
         self._chunks = Chunks(
             options.sample_rate,
             options.channels,
@@ -99,7 +99,7 @@ class Stream:
         self._put(ending)
 
     def drop(self) -> None:
-        self._put(_Dropped() if self._can_resume else Ending("client"))
+        self._put(_Dropped() if self.can_resume else Ending("client"))
 
     async def work(self) -> Ending:
         try:
@@ -134,7 +134,7 @@ class Stream:
             return self._waiting.get_nowait()
         if self.is_in_turn:
             await self._transcriber.work_ahead()
-            patience = RESUME_SECONDS if self._can_resume else STALL_SECONDS
+            patience = RESUME_SECONDS if self.can_resume else STALL_SECONDS
         else:
             self.turns.floor.release()
             patience = limits.commcoach_idle_seconds
@@ -168,7 +168,7 @@ class Stream:
 
     async def _settle(self) -> None:
         self._chunks.settle(self._transcriber.settled_to)
-        if self._can_resume and self._last_ack and self._last_ack.settled < self._chunks.settled:
+        if self.can_resume and self._last_ack and self._last_ack.settled < self._chunks.settled:
             await self._ack(self._last_ack.seq)
 
     async def _ack(self, seq: int) -> None:

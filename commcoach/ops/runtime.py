@@ -24,8 +24,8 @@ from voice.tts.setup import build_chain
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
-SHUTDOWN_GRACE_SECONDS = 3
-"""Time for open turns to be recognised and stored."""
+SHUTDOWN_GRACE_SECONDS = 2
+"""Time for running replies, and for the turns of sockets that have dropped."""
 
 
 async def open_bus(stack: AsyncExitStack) -> Bus:

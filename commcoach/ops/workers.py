@@ -4,7 +4,7 @@ from typing import Any
 from django.db import DatabaseError
 from threadpoolctl import threadpool_limits
 
-from commcoach.database import query_once
+from commcoach.database import DatabaseAway, query_once
 from commcoach.instances.models import Instance
 from commcoach.ops.engines import models_to_preload
 from voice.jobs.bus import Bus
@@ -28,6 +28,6 @@ async def start_workers(bus: Bus, engines: Sequence[Engine[Any]], tasks: Backgro
 async def _languages_in_use() -> set[str]:
     try:
         tags = await query_once(lambda: set(Instance.objects.values_list("language", flat=True)))
-    except DatabaseError:
+    except (DatabaseAway, DatabaseError):
         tags = set()  # A worker on another machine needs no database.
     return {parse_language(tag) for tag in tags} or {"en"}

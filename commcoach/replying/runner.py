@@ -5,10 +5,9 @@ from contextlib import suppress
 
 import structlog
 from django.core.exceptions import ObjectDoesNotExist
-from django.db import DatabaseError
 
 from commcoach.conversations.models import Outcome, Reply, Session
-from commcoach.database import DATABASE_AWAY, query
+from commcoach.database import DatabaseAway, query
 from commcoach.replying import ledger, pipeline
 from commcoach.replying.events import (
     AudioChunk,
@@ -112,7 +111,7 @@ class _Runner:
     async def _end(self, failure: Failure | None) -> None:
         try:
             ended = await query(ledger.end, self._reply, self._said.strip(), failure)
-        except (DatabaseError, ObjectDoesNotExist, *DATABASE_AWAY) as error:
+        except (DatabaseAway, ObjectDoesNotExist) as error:
             log.warning("reply.unstored", reply=str(self._reply.key), cause=type(error).__name__)
             unstored = Error(code="unavailable", message="The reply could not be stored.")
             events = [unstored, Done(outcome=Outcome.FAILED)]

@@ -9,7 +9,7 @@ from ninja import SSE
 
 from commcoach.conversations.access import no_such_session
 from commcoach.conversations.models import Outcome
-from commcoach.database import DATABASE_AWAY, query_once
+from commcoach.database import DatabaseAway, query_once
 from commcoach.instances.access import RECHECK_SECONDS
 from commcoach.replying.events import Done, Error
 from commcoach.replying.following import Events
@@ -29,7 +29,7 @@ async def _lines(events: Events, check_access: Callable[[], object]) -> AsyncGen
         async with aclosing(events):
             async for event in events:
                 if time.monotonic() - checked_at > RECHECK_SECONDS:
-                    with suppress(*DATABASE_AWAY):
+                    with suppress(DatabaseAway):
                         await query_once(check_access)
                     checked_at = time.monotonic()
                     # Also keeps proxies from closing a quiet stream.

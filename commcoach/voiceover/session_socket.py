@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session
-from commcoach.database import DATABASE_AWAY, query
+from commcoach.database import DatabaseAway, query_once
 from commcoach.instances.access import RECHECK_SECONDS, Credentials
 from commcoach.instances.socket_auth import socket_credentials
 from voice.failure import Failure
@@ -34,7 +34,8 @@ class SessionSocket(EnvelopeSocket):
 
     async def _is_admitted(self) -> bool:
         try:
-            await query(self.own_session)
+            with suppress(DatabaseAway):  # Each request checks again.
+                await query_once(self.own_session)
         except Failure as failure:
             await self.tell_error(SynthesisError(failure.code, failure.message, recoverable=False))
             await self.hang_up(POLICY_VIOLATION)
@@ -43,5 +44,4 @@ class SessionSocket(EnvelopeSocket):
     async def _watch_access(self) -> None:
         while not self.is_gone:
             await asyncio.sleep(RECHECK_SECONDS)
-            with suppress(*DATABASE_AWAY):
-                await self._is_admitted()
+            await self._is_admitted()

@@ -26,6 +26,8 @@ class CoachEndpoint:
         for step in self.script:
             if step is None:
                 return  # Cuts the connection.
+            if step is ...:
+                return await write("", more=False)  # Ends cleanly, but without `[DONE]`.
             if isinstance(step, Gate):
                 await step.wait()
             else:

@@ -29,12 +29,12 @@ class Redis:
         self.url = f"redis://127.0.0.1:{self._port}/0"
 
     def start(self):
-        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
         wait_until(self._is_listening, 20)
 
     def stop(self):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
     def _is_listening(self):
         with suppress(OSError), socket.create_connection(("127.0.0.1", self._port)):

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import structlog
@@ -21,11 +21,21 @@ Payload = dict[str, Any]
 LAYER_ERRORS = (RedisError, OSError, ChannelFull)
 RETRY_SECONDS = 0.5
 REJOIN_SECONDS = 5
+SEND_SECONDS = 5
 
 
 class BusDown(Failure):
     def __init__(self) -> None:
         super().__init__("unavailable", "The server cannot reach Redis. Try again in a moment.")
+
+
+@asynccontextmanager
+async def _reaching_the_layer() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(SEND_SECONDS):
+            yield
+    except LAYER_ERRORS as error:
+        raise BusDown from error
 
 
 class Inbox(asyncio.Queue[Payload]):
@@ -93,17 +103,13 @@ class Bus:
             await self.enqueue(channel, message)
 
     async def publish(self, topic: str, payload: Payload) -> None:
-        try:
+        async with _reaching_the_layer():
             await self.layer.group_send(topic, {"type": "bus", "topic": topic, "payload": payload})
-        except LAYER_ERRORS as error:
-            raise BusDown from error
 
     async def enqueue(self, channel: str, message: Payload) -> None:
         """Leaves a message for whichever process takes from that channel first."""
-        try:
+        async with _reaching_the_layer():
             await self.layer.send(channel, message)
-        except LAYER_ERRORS as error:
-            raise BusDown from error
 
     async def take(self, channel: str) -> Payload:
         """The channel's next message, however long Redis is away. Cancel only to shut down."""
@@ -129,25 +135,20 @@ class Bus:
             self._inboxes[message["to"]].put_nowait(message["payload"])
 
     async def _join(self, topic: str) -> None:
-        async with self._membership:
-            try:
-                await self.layer.group_add(topic, self._channel)
-            except LAYER_ERRORS as error:
-                raise BusDown from error
+        async with _reaching_the_layer(), self._membership:
+            await self.layer.group_add(topic, self._channel)
             self._joined.add(topic)
 
     async def _keep_joined(self) -> None:
         """Memberships expire, and a restarted Redis has forgotten them. Unused ones end here."""
         while True:
             await asyncio.sleep(REJOIN_SECONDS)
-            try:
+            with suppress(BusDown):  # The reader logs an outage.
                 for topic in list(self._joined):
                     await self._renew_or_leave(topic)
-            except LAYER_ERRORS:
-                continue  # The reader has logged the outage.
 
     async def _renew_or_leave(self, topic: str) -> None:
-        async with self._membership:
+        async with _reaching_the_layer(), self._membership:
             if topic in self._topics:
                 await self.layer.group_add(topic, self._channel)
             else:

@@ -20,7 +20,7 @@ from voice.jobs.shelf import Shelf
 
 log = structlog.get_logger()
 
-PRELOAD_RETRY_SECONDS = 30
+PRELOAD_RETRY_SECONDS = 1
 
 
 @dataclass(eq=False)
@@ -92,7 +92,7 @@ class Worker(Generic[Loaded]):
             except Failure as failure:
                 self._release(held, failure)
                 continue
-            if self._shelf.has(model):
+            if self._shelf.answers_at_once(model):
                 await self._line_up(held, model)
             else:
                 self._answer(held.reply_to, {"kind": "loading", "model": model.name})

@@ -18,14 +18,16 @@ class Backend:
 
     async def speak(self, utterance: Utterance) -> Speech:
         patience: float | None = self.first_chunk_seconds
-        has_spoken = False
+        has_spoken, waited, clock = False, 0.0, asyncio.get_running_loop().time
         async with aclosing(self.synthesiser.speak(utterance)) as speech:
             while True:
+                began = clock()  # The time that our own reader takes does not count.
                 try:
-                    async with asyncio.timeout(patience):
+                    async with asyncio.timeout(patience and patience - waited):
                         event = await anext(speech, None)
                 except TimeoutError:
                     raise outage(f"{self.name} sent no audio for {patience:g} s.") from None
+                waited += clock() - began
                 if event is None:
                     break
                 if isinstance(event, Loading):
@@ -34,7 +36,7 @@ class Backend:
                         raise SynthesisError("MODEL_NOT_READY", problem, recoverable=False)
                     patience = None
                 elif isinstance(event, Audio):
-                    has_spoken, patience = True, self.next_chunk_seconds
+                    has_spoken, waited, patience = True, 0, self.next_chunk_seconds
                 yield event
         if not has_spoken:
             raise outage(f"{self.name} answered without any audio.")

@@ -1,8 +1,8 @@
 """The fallback chain: when one backend fails, the next says the sentence again and goes on."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import aclosing
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing, contextmanager
 from dataclasses import replace
 
 import structlog
@@ -19,25 +19,32 @@ class Health:
     def __init__(self, failures_before_skipping: int, cool_down: float) -> None:
         self._failures_before_skipping = failures_before_skipping
         self._cool_down = cool_down
-        self._failures = 0
         self._skipped_until = 0.0
+        self._trials = 0
+        self.failures = 0
         self.last_problem = ""
 
     def admits(self) -> bool:
-        if self._failures < self._failures_before_skipping:
-            return True
-        if (now := asyncio.get_running_loop().time()) < self._skipped_until:
-            return False
-        self._skipped_until = now + self._cool_down
-        return True
+        has_cooled_down = asyncio.get_running_loop().time() >= self._skipped_until
+        return not self._is_suspect() or (has_cooled_down and not self._trials)
 
-    def succeeded(self) -> None:
-        self._failures = 0
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        is_a_trial = self._is_suspect()
+        self._trials += is_a_trial
+        try:
+            yield
+        finally:
+            self._trials -= is_a_trial
 
-    def failed(self, problem: str) -> None:
-        self._failures += 1
+    def failed(self, problem: str, forgiven: int) -> None:
+        """`forgiven`: failures that this reply's first sentences had wiped out too early."""
+        self.failures += forgiven + 1
         self._skipped_until = asyncio.get_running_loop().time() + self._cool_down
         self.last_problem = problem
+
+    def _is_suspect(self) -> bool:
+        return self.failures >= self._failures_before_skipping
 
 
 class Chain:
@@ -57,6 +64,7 @@ class _Reply:
         self._health = chain.health
         *earlier, last = chain.backends
         self._backends = [*earlier, replace(last, waits_for_its_model=True)]
+        self._forgiven = 0
 
     async def speak(self, utterance: Utterance) -> Speech:
         problems = []
@@ -67,20 +75,21 @@ class _Reply:
                 problems.append(f"{backend.name} is skipped for now. {health.last_problem}")
             else:
                 try:
-                    async with aclosing(backend.speak(utterance)) as speech:
-                        async for event in speech:
-                            yield event
+                    with health.in_use():
+                        async with aclosing(backend.speak(utterance)) as speech:
+                            async for event in speech:
+                                yield event
                 except SynthesisError as error:
                     if error.is_an_outage:
-                        health.failed(error.message)
+                        health.failed(error.message, self._forgiven)
                     problems.append(error.message)
                     if not others:
                         log.error("voice.failed", backend=backend.name, reason=error.message)
                         raise SynthesisError(error.code, " ".join(problems)) from error
                 else:
-                    health.succeeded()
+                    self._forgiven, health.failures = self._forgiven + health.failures, 0
                     return
             switch = Switched(backend.name, others[0].name, problems[-1])
             log.warning("voice.fallback", **vars(switch))
-            self._backends = others
+            self._backends, self._forgiven = others, 0
             yield switch

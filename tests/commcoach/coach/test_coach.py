@@ -57,7 +57,12 @@ async def test_the_remote_coach_streams_and_sends_only_its_own_key(monkeypatch):
 
 @pytest.mark.parametrize(
     ("status", "script", "cause"),
-    [(401, [], "COACH_API_KEY"), (404, [], "COACH_MODEL"), (200, ["Half", None], "endpoint")],
+    [
+        (401, [], "COACH_API_KEY"),
+        (404, [], "COACH_MODEL"),
+        (200, ["Half", None], "broke off"),
+        (200, ["Half", ...], "broke off"),
+    ],
 )
 async def test_an_endpoints_failure_names_the_cause_but_not_the_key(status, script, cause):
     endpoint = CoachEndpoint(*script)

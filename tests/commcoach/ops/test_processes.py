@@ -127,10 +127,11 @@ async def test_sigterm_stores_the_open_turn_and_ends_the_server(tmp_path):
             stream = await client.stream(session, reply=False)
             await stream.say(speech(QUESTION))
             await stream.next("ack", seq=stream.seq)
-            assert server.stop() == 0
+            assert await asyncio.to_thread(server.stop) == 0
+            *_, final, _ = await stream.through("closed", reason="server")
     database = sqlite3.connect(tmp_path / "commcoach.sqlite3")
     [(text,)] = database.execute("select text from conversations_message")
-    assert english(text) == english(QUESTION)
+    assert (english(text), final["text"]) == (english(QUESTION), text)
     assert "Traceback" not in server.log.read_text()
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import signal
 import threading
 from contextlib import aclosing
 
@@ -157,3 +158,12 @@ async def test_competing_workers_on_redis_answer_each_job_once(redis, monkeypatc
         texts = [f"job {number}" for number in range(60)]
         assert await asyncio.gather(*(spell(server, text) for text in texts)) == texts
     assert all(engine.batches for engine in engines)
+
+
+async def test_a_redis_that_stops_answering_is_reported(redis, monkeypatch):
+    monkeypatch.setattr("voice.jobs.bus.SEND_SECONDS", 0.2)
+    layer = RedisChannelLayer(**Environment(redis_url=redis.url).channel_layer()["CONFIG"])
+    async with running_bus(layer) as bus:
+        redis.process.send_signal(signal.SIGSTOP)
+        assert "cannot reach Redis" in (await service_state(bus, "spell")).cause
+        redis.process.send_signal(signal.SIGCONT)

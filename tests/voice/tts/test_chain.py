@@ -11,7 +11,7 @@ from voice.tts.backend import Backend
 from voice.tts.chain import Chain
 from voice.tts.config import TtsConfig
 from voice.tts.setup import backend_names
-from voice.tts.synthesiser import Audio, Switched, SynthesisError, Utterance, outage
+from voice.tts.synthesiser import Audio, Resolved, Switched, SynthesisError, Utterance, outage
 
 pytestmark = pytest.mark.looptime
 
@@ -24,6 +24,7 @@ class Counted(SpellingVoice):
 
     async def speak(self, utterance):
         self.calls += 1
+        await asyncio.sleep(1)
         if self.loads_for:
             yield Loading("big")
             await asyncio.sleep(self.loads_for)
@@ -74,6 +75,36 @@ async def test_one_avatars_bad_voice_does_not_shut_the_backend_for_all():
     first.failure = SynthesisError("INVALID_PAYLOAD", "No such voice.")
     chain = chain_of(first, Counted())
     assert [await switches(chain) for _ in range(4)] == [["No such voice."]] * 4
+
+
+async def test_a_backend_that_fails_in_the_middle_of_each_reply_is_skipped_too():
+    first = Counted()
+    chain = chain_of(first, Counted())
+    for _ in range(3):
+        reply = chain.for_one_reply()
+        for first.failure in None, outage("Down."):
+            await collect(reply, HELLO)
+    assert first.calls == 4
+
+
+async def test_a_trial_that_proves_nothing_costs_no_second_cool_down():
+    first = Counted()
+    chain = chain_of(first, Counted())
+    for first.failure in outage("Down."), outage("Down."), SynthesisError("INVALID_PAYLOAD", "No."):
+        await asyncio.sleep(31)
+        await switches(chain)
+    first.failure = None
+    assert await switches(chain) == []
+
+
+async def test_only_audio_extends_a_deadline():
+    class Chatty:
+        async def speak(self, utterance):
+            while True:
+                await asyncio.sleep(2)
+                yield Resolved({})
+
+    assert await switches(chain_of(Chatty(), Counted())) == ["v1 sent no audio for 3 s."]
 
 
 async def test_only_the_last_backend_is_waited_for_while_it_loads():

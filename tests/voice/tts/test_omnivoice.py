@@ -96,7 +96,9 @@ async def test_references_languages_and_steps_are_resolved_as_specified(folder):
     own = {"reference_audio_path": "own.wav", "reference_text": "Own."}
     respelled = {"voice_clone_path": f"{folder}/voices/own.wav", "voice_clone_text": "Own."}
     (folder / "voices/broken.wav").write_text("not audio")
+    (folder / "voices/blip.wav").write_bytes(encode(np.full(50, 0.3, np.float32)))
     cases = [
+        (own | {"reference_audio_path": "blip.wav"}, {"reference_source": "fallback"}),
         (own | {"avatar_id": "anna"}, {"reference_source": "request", "num_step": 12}),
         (respelled, {"reference_source": "request", "language": "English"}),
         ({"avatar_id": "anna", "reference_audio_path": "own.wav"}, {"reference_source": "profile"}),
@@ -119,6 +121,21 @@ async def test_references_languages_and_steps_are_resolved_as_specified(folder):
                 "synthesis.start", text="Hi.", avatar_id="a", reference_audio_path=outside
             )
             await socket.next("error", code="INVALID_PAYLOAD")
+
+
+async def test_a_bad_profile_degrades_health_but_silences_nobody(folder):
+    profiles = {"anna": {"reference_audio_path": "profile.wav", "reference_text": "A."}, "bea": {}}
+    async with tts_service("omnivoice") as service:
+        socket = await ready_socket(service)
+        for content, sources in (json.dumps(profiles), "profile fallback"), ("{", "fallback " * 2):
+            (folder / "voice_profiles.json").write_text(content)
+            spoken = [await socket.synthesise("Hi.", avatar_id=name) for name in profiles]
+            assert [events[-1]["reference_source"] for events in spoken] == sources.split()
+            health = (await service.http.get("/health")).json()
+            assert (health["ready"], "voice_profiles" in health["voice_profile_store"]) == (
+                False,
+                True,
+            )
 
 
 async def test_the_cache_is_bounded_and_notices_a_replaced_recording(folder, monkeypatch):
@@ -159,9 +176,6 @@ async def test_without_any_reference_piper_makes_one_or_the_error_says_what_is_m
         await socket.send("synthesis.start", text="Hi.", avatar_id="a")
         error = await socket.next("error", code="MISSING_REQUIRED_FIELD", recoverable=False)
         assert "TTS_OMNIVOICE_FALLBACK_REFERENCE_AUDIO_PATH" in error["message"]
-        (folder / "voice_profiles.json").write_text("{")
-        health = (await service.http.get("/health")).json()
-        assert (health["ready"], "not valid" in health["voice_profile_store"]) == (False, True)
 
 
 async def test_a_model_that_cannot_load_is_not_ready(tiny_omnivoice, folder, monkeypatch):
@@ -172,7 +186,8 @@ async def test_a_model_that_cannot_load_is_not_ready(tiny_omnivoice, folder, mon
         assert "audio_tokenizer" in (await health_once_settled(service))["model_error"]
         socket = await service.envelopes("/ws/tts")
         await socket.send("synthesis.start", text="Hi.", avatar_id="a")
-        await socket.next("error", code="MODEL_NOT_READY", recoverable=False)
+        error = await socket.next("error", code="MODEL_NOT_READY", recoverable=False)
+        assert "audio_tokenizer" in error["message"]
 
 
 async def test_a_cancel_stops_the_model_between_steps_and_leaves_it_usable():

@@ -167,6 +167,15 @@ async def test_our_client_speaks_through_the_service_and_passes_its_errors_on(
     assert upstream.requests[0]["language_code"] == "de"
 
 
+async def test_a_services_own_limit_cuts_nothing_from_a_reply(upstream, monkeypatch):
+    monkeypatch.setenv("TTS_MAX_TEXT_CHARS", "20")
+    text = "This one sentence is a good deal longer than the limit allows."
+    async with tts_service("elevenlabs") as service:
+        config = TtsConfig(tts_ws_url=f"ws{service.url.removeprefix('http')}/ws/tts")
+        await collect(RemoteSynthesiser("elevenlabs", config, clones=False), Utterance(text, "en"))
+    assert " ".join(request["text"] for request in upstream.requests) == text
+
+
 @pytest.mark.parametrize("rate", [24_000, 16_000])
 async def test_pipers_speech_is_recognised_as_its_text(whisper, monkeypatch, rate):
     monkeypatch.setenv("TTS_SAMPLE_RATE", str(rate))

@@ -8,6 +8,7 @@ from typing import Any
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
+from voice.tts.cleaning import speakable
 from voice.tts.config import BackendName, TtsConfig
 from voice.tts.synthesiser import (
     Audio,
@@ -31,16 +32,23 @@ class RemoteSynthesiser:
 
     async def speak(self, utterance: Utterance) -> Speech:
         payload = await self._payload(utterance)
-        start = {"type": "synthesis.start", "session_id": str(uuid.uuid4()), "payload": payload}
-        socket = None
+        session_id, socket = str(uuid.uuid4()), None
         try:
             socket = await self._connect()
-            await socket.send(json.dumps(start))
-            while (message := json.loads(await socket.recv()))["type"] != "synthesis.completed":
-                if event := self._read(message["type"], message.get("payload", {})):
-                    yield event
-            if profile := message.get("payload", {}).get("profiling"):
-                yield Profile(profile)
+            while payload["text"]:
+                start = {"type": "synthesis.start", "session_id": session_id, "payload": payload}
+                await socket.send(json.dumps(start))
+                while (message := json.loads(await socket.recv()))["type"] != "synthesis.completed":
+                    if event := self._read(message["type"], message.get("payload", {})):
+                        yield event
+                completed = message.get("payload", {})
+                if "profiling" in completed:
+                    yield Profile(completed["profiling"])
+                # What the service's own limit cut off is sent again.
+                rest = (
+                    payload["text"][completed["text_chars"] :] if completed.get("truncated") else ""
+                )
+                payload["text"] = speakable(rest)
         except (OSError, WebSocketException, ValueError, KeyError, TypeError) as error:
             cause = type(error).__name__
             raise outage(f"The connection to the {self._name} service failed ({cause}).") from None

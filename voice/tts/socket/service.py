@@ -8,7 +8,6 @@ from typing import Any
 
 from channels.layers import InMemoryChannelLayer
 
-from voice.failure import Failure
 from voice.jobs.bus import Bus
 from voice.jobs.client import service_state
 from voice.jobs.worker import Worker
@@ -83,15 +82,11 @@ class TtsService:
         }
         if not isinstance(self._engine, OmniVoiceEngine):
             return health
-        try:
-            await asyncio.to_thread(self._engine.references.profiles)
-            store = "ok"
-        except Failure as failure:
-            store = failure.message
+        _, problems = await asyncio.to_thread(self._engine.references.profiles)
         model = self._engine.loaded
         return health | {
-            "ready": state.ready and store == "ok",
-            "voice_profile_store": store,
+            "ready": state.ready and not problems,
+            "voice_profile_store": " ".join(problems) or "ok",
             "gpu_visible": bool(model and model.gpu_visible),
             "cache_size": len(model.prompts) if model else 0,
         }

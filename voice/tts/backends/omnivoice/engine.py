@@ -101,7 +101,7 @@ class OmniVoiceEngine:
                 recording = voice.path.read_bytes() if voice.path else voice.content
                 loaded.prompt_for(Candidate("request", recording, voice.text))
         with suppress(Failure):
-            for avatar_id in [*self.references.profiles(), ""]:
+            for avatar_id in [*self.references.profiles()[0], ""]:
                 self._first_usable(loaded, self.references.candidates(avatar_id, b"", ""))
 
     def _resolve(self, loaded: "CloningModel", job: Job, steps: int) -> "Prompt":

@@ -59,6 +59,8 @@ class CloningModel:
         if not (was_cached := key in self.prompts):
             file = io.BytesIO(reference.recording)
             samples = decode_recording(file, LONGEST_REFERENCE_SECONDS, self.rate)
+            if len(samples) < self.rate // 2:
+                raise Failure("no_reference", "The recording is shorter than half a second.")
             try:
                 with torch.inference_mode():
                     prompt = self._model.create_voice_clone_prompt(

@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
-from voice.failure import Failure
+from voice.failure import explain_invalid
 from voice.tts.backends.omnivoice.config import OmniVoiceConfig
 
 log = structlog.get_logger()
@@ -29,7 +29,7 @@ class _Profile(BaseModel):
     text: str = Field(validation_alias=AliasChoices("reference_text", "voice_clone_text"))
 
 
-_PROFILES = TypeAdapter(dict[str, _Profile])
+_ENTRIES = TypeAdapter(dict[str, object])
 
 
 class References:
@@ -39,19 +39,29 @@ class References:
         self._config = config
         self._narrator = cache(narrator) if narrator else None
 
-    def profiles(self) -> dict[str, _Profile]:
+    def profiles(self) -> tuple[dict[str, _Profile], list[str]]:
+        """The valid entries, and what is wrong with the others."""
         file = self._config.profiles_file()
         try:
-            return _PROFILES.validate_json(file.read_text("utf-8-sig")) if file.exists() else {}
-        except (OSError, ValueError) as error:
-            cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else "Unreadable"
-            raise Failure("no_reference", f"{file.name} is not valid. {cause}.") from error
+            entries = _ENTRIES.validate_json(file.read_text("utf-8-sig")) if file.exists() else {}
+        except (OSError, ValueError):
+            return {}, [f"{file.name} is not a readable JSON object."]
+        profiles, problems = {}, []
+        for avatar_id, entry in entries.items():
+            try:
+                profiles[avatar_id] = _Profile.model_validate(entry)
+            except ValidationError as error:
+                problems.append(f"{file.name}, {avatar_id}: {explain_invalid(error.errors())}")
+        return profiles, problems
 
     def candidates(self, avatar_id: str, recording: bytes, text: str) -> Iterator[Candidate]:
         """In order of precedence. Without its transcript, a recording would be read aloud."""
         if recording and text.strip():
             yield Candidate("request", recording, text)
-        if (profile := self.profiles().get(avatar_id)) and profile.text.strip():
+        profiles, problems = self.profiles()
+        if problems:
+            log.warning("profiles.invalid", problems=problems)
+        if (profile := profiles.get(avatar_id)) and profile.text.strip():
             path = self._config.profiles_file().parent / profile.path
             if recording := _read(path):
                 yield Candidate("profile", recording, profile.text)
