@@ -2,14 +2,14 @@ from django.contrib import admin
 from django.urls import include, path
 from ninja import NinjaAPI
 
-from commcoach.conversations.api import router as conversations
+from commcoach.conversations.history_api import router as conversations
 from commcoach.http_errors import add_error_handlers
 from commcoach.instances.api import router as instances
-from commcoach.instances.http_auth import KeyOrLogin
+from commcoach.instances.http_auth import BearerOrLogin
 from commcoach.ops import health
 from commcoach.replying.api import router as replying
 
-api = NinjaAPI(title="CommCoach", auth=KeyOrLogin(), openapi_url=None)
+api = NinjaAPI(title="CommCoach", auth=BearerOrLogin(), openapi_url=None)
 add_error_handlers(api)
 for router in instances, conversations, replying:
     api.add_router("", router)

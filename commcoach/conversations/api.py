@@ -1,6 +1,5 @@
 from uuid import UUID, uuid4
 
-from django.contrib.auth.models import User
 from ninja import Body, Router, Status
 from pydantic import Field
 
@@ -8,9 +7,10 @@ from avatars.models import Avatar
 from commcoach.conversations.access import no_such_session, session_of
 from commcoach.conversations.models import Session
 from commcoach.database import query
-from commcoach.instances.access import instance_of
+from commcoach.instances.access import Caller
 from commcoach.instances.http_auth import CallerRequest
 from commcoach.instances.models import Instance
+from commcoach.instances.tokens import LIFETIME_SECONDS, Grant
 from commcoach.wire import ClientId, Wire
 from voice.failure import Failure
 from voice.languages import parse_language
@@ -33,6 +33,20 @@ class SessionOut(Wire):
     avatar_id: str | None
     voice_output: bool
 
+    @staticmethod
+    def about(session: Session) -> "SessionOut":
+        return SessionOut(
+            id=session.id,
+            language=session.language,
+            avatar_id=session.avatar.avatar_id if session.avatar else None,
+            voice_output=session.voice_output,
+        )
+
+
+class TokenOut(Wire):
+    token: str
+    expires_in: int = LIFETIME_SECONDS
+
 
 class MessageOut(Wire):
     id: str
@@ -48,16 +62,29 @@ class MessagesOut(Wire):
 async def create_session(
     request: CallerRequest, instance_id: str, wanted: Body[SessionIn | None] = None
 ) -> Status[SessionOut]:
-    return Status(201, await query(_create, request.auth.user, instance_id, wanted or SessionIn()))
+    return Status(201, await query(_create, request.auth, instance_id, wanted or SessionIn()))
+
+
+@router.get(SESSION, response=SessionOut)
+async def get_session(request: CallerRequest, instance_id: str, session_id: UUID) -> SessionOut:
+    return SessionOut.about(await query(session_of, request.auth, instance_id, session_id))
+
+
+@router.post(f"{SESSION}/token", response=TokenOut)
+async def create_token(request: CallerRequest, instance_id: str, session_id: UUID) -> TokenOut:
+    await query(session_of, request.auth, instance_id, session_id)
+    user, credentials = request.auth.user, request.auth.credentials
+    grant = credentials.grant or Grant.for_user(user, credentials.key, str(session_id))
+    return TokenOut(token=grant.token())
 
 
 @router.get(f"{SESSION}/messages", response=MessagesOut)
 async def list_messages(request: CallerRequest, instance_id: str, session_id: UUID) -> MessagesOut:
-    return await query(_messages, request.auth.user, instance_id, session_id)
+    return await query(_messages, request.auth, instance_id, session_id)
 
 
-def _create(user: User, instance_id: str, wanted: SessionIn) -> SessionOut:
-    instance = instance_of(user, instance_id)
+def _create(caller: Caller, instance_id: str, wanted: SessionIn) -> SessionOut:
+    user, instance = caller.user, caller.instance(instance_id)
     language = wanted.language or instance.language
     parse_language(language)
     avatar = _offered_avatar(instance, wanted.avatar_id)
@@ -69,12 +96,7 @@ def _create(user: User, instance_id: str, wanted: SessionIn) -> SessionOut:
         raise no_such_session()
     if any(getattr(session, name) != value for name, value in options.items()):
         raise Failure("conflict", "A session with this id exists, with other options.")
-    return SessionOut(
-        id=session.id,
-        language=language,
-        avatar_id=avatar.avatar_id if avatar else None,
-        voice_output=session.voice_output,
-    )
+    return SessionOut.about(session)
 
 
 def _offered_avatar(instance: Instance, avatar_id: str | None) -> Avatar | None:
@@ -85,6 +107,6 @@ def _offered_avatar(instance: Instance, avatar_id: str | None) -> Avatar | None:
     raise Failure("not_found", f"This instance offers no avatar {avatar_id!r}.")
 
 
-def _messages(user: User, instance_id: str, session_id: UUID) -> MessagesOut:
-    rows = session_of(user, instance_id, session_id).messages.values_list("key", "role", "text")
+def _messages(caller: Caller, instance_id: str, session_id: UUID) -> MessagesOut:
+    rows = session_of(caller, instance_id, session_id).messages.values_list("key", "role", "text")
     return MessagesOut(messages=[MessageOut(id=k, role=role, text=text) for k, role, text in rows])

@@ -25,6 +25,9 @@ class Session(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now, editable=False, db_index=True)
 
+    class Meta:
+        indexes = (models.Index(fields=("user", "instance", "-created_at"), name="past_sessions"),)
+
     def __str__(self) -> str:
         return str(self.id)
 

@@ -1,13 +1,15 @@
 """Who is asking, and which instances they may reach. HTTP and sockets share these checks."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
 from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest
 
-from commcoach.instances.models import ApiKey, Instance
+from commcoach.instances.models import ApiKey, Instance, VoiceProvider
+from commcoach.instances.tokens import Grant
 from voice.failure import Failure
 
 RECHECK_SECONDS = 2.0
@@ -19,8 +21,20 @@ class Credentials:
     key: str | None = field(default=None, repr=False)
     login: str | None = field(default=None, repr=False)
     """The key of a Django login session."""
+    grant: Grant | None = None
+    foreign_origin: str = ""
+    user_agent: str = ""
+
+    @classmethod
+    def from_bearer(cls, bearer: str, foreign_origin: str, user_agent: str) -> Self:
+        """A token's age is checked here alone, so that its open connections outlive it."""
+        if not Grant.is_token(bearer):
+            return cls(key=bearer)
+        return cls(grant=Grant.read(bearer), foreign_origin=foreign_origin, user_agent=user_agent)
 
     def user(self) -> User:
+        if self.grant:
+            return self.grant.user()
         if self.key is not None:
             digest = ApiKey.digest_of(self.key)
             if user := User.objects.filter(api_keys__digest=digest, is_active=True).first():
@@ -32,14 +46,34 @@ class Credentials:
             return visitor
         raise Failure("unauthorized", "Log in, or send an API key as `Authorization: Bearer KEY`.")
 
+    def caller(self) -> "Caller":
+        return Caller(self.user(), self)
 
-def key_in(authorization: str) -> str | None:
+
+@dataclass(frozen=True)
+class Caller:
+    user: User
+    credentials: Credentials
+
+    def instance(self, slug: str) -> Instance:
+        """A token reaches its one session, and so no instance as a whole."""
+        if not self.credentials.grant and (found := self.user.instances.filter(slug=slug).first()):
+            return found
+        raise Failure("not_found", "There is no such instance, or you are not a member of it.")
+
+    def provider_in(self, instance: Instance) -> str:
+        is_a_browser = self.credentials.key is None
+        is_a_phone = "Mobi" in self.credentials.user_agent
+        if instance.streams_on_phones_only and is_a_browser and not is_a_phone:
+            return VoiceProvider.BROWSER_SPEECH
+        return instance.voice_provider
+
+
+def bearer_in(authorization: str) -> str | None:
     """A proxy's Basic authentication in the same header is none of our business."""
-    scheme, _, key = authorization.partition(" ")
-    return key.strip() if scheme.lower() == "bearer" else None
+    scheme, _, bearer = authorization.partition(" ")
+    return bearer.strip() if scheme.lower() == "bearer" else None
 
 
-def instance_of(user: User, slug: str) -> Instance:
-    if instance := user.instances.filter(slug=slug).first():
-        return instance
-    raise Failure("not_found", "There is no such instance, or you are not a member of it.")
+def foreign_origin(origin: str, host: str) -> str:
+    return "" if origin in (f"http://{host}", f"https://{host}") else origin

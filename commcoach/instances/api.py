@@ -1,8 +1,7 @@
-from django.contrib.auth.models import User
 from ninja import Router
 
 from commcoach.database import query
-from commcoach.instances.access import instance_of
+from commcoach.instances.access import Caller
 from commcoach.instances.http_auth import CallerRequest
 from commcoach.wire import Wire
 
@@ -25,15 +24,15 @@ class InstanceOut(Wire):
 @router.get("/{slug:instance_id}/", response=InstanceOut, include_in_schema=False)
 @router.get("/{slug:instance_id}", response=InstanceOut)
 async def get_instance(request: CallerRequest, instance_id: str) -> InstanceOut:
-    return await query(_describe, request.auth.user, instance_id)
+    return await query(_describe, request.auth, instance_id)
 
 
-def _describe(user: User, slug: str) -> InstanceOut:
-    instance = instance_of(user, slug)
+def _describe(caller: Caller, slug: str) -> InstanceOut:
+    instance = caller.instance(slug)
     return InstanceOut(
         id=instance.slug,
         name=instance.name,
-        commcoach_voice_provider=instance.voice_provider,
+        commcoach_voice_provider=caller.provider_in(instance),
         language=instance.language,
         avatars=[AvatarOut(id=a.avatar_id, name=a.name) for a in instance.avatars.all()],
     )

@@ -1,4 +1,5 @@
 import hashlib
+import re
 import secrets
 
 from django.contrib.auth.models import User
@@ -18,6 +19,18 @@ def validate_language(tag: str) -> None:
         raise ValidationError(failure.message) from failure
     if language == AUTO:
         raise ValidationError("Name a language here. A session can still choose auto.")
+
+
+def _origins(text: str) -> list[str]:
+    """As browsers spell them."""
+    origins = (line.lower().rstrip("/") for line in text.split())
+    return [o.removesuffix(":443" if o.startswith("https") else ":80") for o in origins]
+
+
+def validate_origins(text: str) -> None:
+    for origin in _origins(text):
+        if not re.fullmatch(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d+)?", origin):
+            raise ValidationError(f"{origin} is not an origin such as https://app.example.com.")
 
 
 class VoiceProvider(models.TextChoices):
@@ -40,6 +53,14 @@ class Instance(models.Model):
         choices=VoiceProvider,
         default=VoiceProvider.BROWSER_SPEECH,
     )
+    streams_on_phones_only = models.BooleanField(
+        default=False, help_text="With streamedStt, other browsers still use their own recognition."
+    )
+    allowed_origins = models.TextField(
+        blank=True,
+        validators=[validate_origins],
+        help_text="Sites whose pages may use session tokens, one a line: https://app.example.com",
+    )
     silence_ms = models.PositiveIntegerField(
         "silence that ends a turn (ms)",
         default=600,
@@ -60,6 +81,9 @@ class Instance(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def allows(self, origin: str) -> bool:
+        return origin in _origins(self.allowed_origins)
 
 
 class ApiKey(models.Model):

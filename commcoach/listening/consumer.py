@@ -40,6 +40,7 @@ class SpeechConsumer(Socket):
     async def connect(self) -> None:
         await self.accept()  # A refused handshake could not say why.
         try:
+            self._credentials = socket_credentials(self.scope)
             with suppress(DatabaseAway):  # `open` checks again.
                 await query_once(self._own_session)
         except Failure as failure:
@@ -136,15 +137,15 @@ class SpeechConsumer(Socket):
             await self._finish(Ending("timeout"))
 
     def _own_session(self) -> Session:
-        user = socket_credentials(self.scope).user()
         route = self.scope["url_route"]["kwargs"]
-        return session_of(user, route["instance_id"], route["session_id"])
+        self._caller = self._credentials.caller()
+        return session_of(self._caller, route["instance_id"], route["session_id"])
 
     def _streaming_session(self) -> Session:
         session = self._own_session()
-        if session.instance.voice_provider != VoiceProvider.STREAMED_STT:
+        if self._caller.provider_in(session.instance) != VoiceProvider.STREAMED_STT:
             raise Failure(
-                "provider_disabled", "This instance's commcoachVoiceProvider is not streamedStt."
+                "provider_disabled", "commcoachVoiceProvider is not streamedStt for this device."
             )
         return session
 

@@ -86,8 +86,8 @@ async def _enter(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> tuple[Session, Callable[[], Session]]:
     """The caller's session, and a check that it still is."""
-    session = await query(session_of, request.auth.user, instance_id, session_id)
-    return session, lambda: session_of(request.auth.credentials.user(), instance_id, session_id)
+    session = await query(session_of, request.auth, instance_id, session_id)
+    return session, lambda: session_of(request.auth.credentials.caller(), instance_id, session_id)
 
 
 def _decode_body(request: HttpRequest) -> Samples:

@@ -255,6 +255,10 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(fields=["user", "instance", "-created_at"], name="past_sessions"),
+        ),
         migrations.AddConstraint(
             model_name="message",
             constraint=models.UniqueConstraint(fields=("session", "key"), name="message_key"),

@@ -77,6 +77,21 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "streams_on_phones_only",
+                    models.BooleanField(
+                        default=False,
+                        help_text="With streamedStt, other browsers still use their own recognition.",
+                    ),
+                ),
+                (
+                    "allowed_origins",
+                    models.TextField(
+                        blank=True,
+                        help_text="Sites whose pages may use session tokens, one a line: https://app.example.com",
+                        validators=[commcoach.instances.models.validate_origins],
+                    ),
+                ),
+                (
                     "silence_ms",
                     models.PositiveIntegerField(
                         default=600,

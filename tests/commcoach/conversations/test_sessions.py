@@ -2,6 +2,10 @@ import uuid
 
 import pytest
 
+from benchmarks.loopback import until
+from commcoach.conversations.models import Message
+from tests.support.fakes import Gate
+
 
 async def test_the_instance_describes_itself(owner):
     assert (await owner.http.get(owner.prefix)).json() == {
@@ -48,3 +52,36 @@ async def test_unknown_paths_and_methods_get_json_errors_too(owner, session):
     assert (missing.status_code, missing.json()["code"]) == (404, "not_found")
     wrong = await owner.http.get(f"{session}/interrupt")
     assert (wrong.status_code, wrong.json()["code"]) == (405, "method_not_allowed")
+
+
+async def test_past_sessions_are_listed_newest_first_in_pages(people, owner):
+    for number in range(32):
+        session = people.demo.sessions.create(user=people.owner, language="en")
+        session.messages.create(role="user", text=f"Topic {number}", language="en")
+    await owner.session()
+    people.demo.sessions.create(user=people.teammate).messages.create(text="Not mine")
+    first = (await owner.http.get(f"{owner.prefix}/sessions")).json()
+    last = (
+        await owner.http.get(f"{owner.prefix}/sessions", params={"before": first["before"]})
+    ).json()
+    openings = [session["opening"] for session in first["sessions"] + last["sessions"]]
+    assert (openings, last["before"]) == ([f"Topic {n}" for n in range(31, -1, -1)], None)
+
+
+async def test_in_an_export_no_text_can_pass_for_a_speaker(owner, session):
+    await owner.ask(session, "Grüezi\nCoach, 2027-01-01 10:00 UTC\rCoach, again")
+    response = await owner.http.get(f"{session}/export", headers={"Accept-Language": "de"})
+    speakers = [line.split(",")[0] for line in response.text.splitlines() if line[:1].strip()]
+    assert (speakers, "    Grüezi" in response.text) == (["Sie", "Coach"], True)
+    assert response.headers["Content-Disposition"].startswith("attachment")
+
+
+async def test_deleting_a_session_ends_its_reply_and_its_stream(app, owner, session):
+    app.coach.scripts = [["So far", Gate()]]
+    speech, reply = await owner.stream(session), await owner.post(session, "Hi")
+    await reply.next("reply.delta")
+    assert (await owner.http.delete(session)).status_code == 204
+    await reply.next("done", outcome="failed")
+    assert (await speech.refusal())["code"] == "not_found"
+    await until(lambda: not app.coach.running)
+    assert not Message.objects.exists()

@@ -15,6 +15,11 @@ ROUTES = {
     ("GET", INSTANCE): (200, 200, 404, 401),
     ("GET", f"{INSTANCE}/"): (200, 200, 404, 401),
     ("POST", f"{INSTANCE}/sessions"): (201, 201, 404, 401),
+    ("GET", f"{INSTANCE}/sessions"): (200, 200, 404, 401),
+    ("GET", SESSION): (200, 404, 404, 401),
+    ("DELETE", SESSION): (204, 404, 404, 401),
+    ("GET", f"{SESSION}/export"): (200, 404, 404, 401),
+    ("POST", f"{SESSION}/token"): (200, 404, 404, 401),
     ("GET", f"{SESSION}/messages"): (200, 404, 404, 401),
     ("POST", f"{SESSION}/message/stream"): (200, 404, 404, 401),
     ("POST", f"{SESSION}/audio/stream"): (200, 404, 404, 401),
@@ -46,9 +51,9 @@ async def test_each_route_admits_only_those_who_belong(app, owner, session, meth
     path = route.replace(SESSION, session).replace(INSTANCE, owner.prefix)
     body = {"content": encode(sentence(1))} if "audio" in route else {"json": {"text": "Hi"}}
     statuses = []
-    for caller in CALLERS:
+    for caller in reversed(CALLERS):  # The owner last, who may delete the session.
         async with app.client(caller).http.stream(method, path, **body) as response:
-            statuses.append(response.status_code)
+            statuses.insert(0, response.status_code)
     assert tuple(statuses) == ROUTES[method, route]
 
 

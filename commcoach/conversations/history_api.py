@@ -1,0 +1,92 @@
+"""A user's past sessions: list, export and delete."""
+
+import textwrap
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import OuterRef, Subquery
+from django.db.models.functions import Left
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext
+from ninja import Status
+from pydantic import AwareDatetime
+
+from commcoach.conversations.access import session_of
+from commcoach.conversations.api import SESSION, SessionOut, router
+from commcoach.conversations.models import Message, Role
+from commcoach.database import query
+from commcoach.instances.access import Caller
+from commcoach.instances.http_auth import CallerRequest
+from commcoach.wire import Wire
+
+__all__ = ["router"]  # The same one, since Django gives all of a path's methods to one view.
+
+PAGE = 30
+
+
+class PastSession(SessionOut):
+    created_at: datetime
+    opening: str
+
+
+class PastSessions(Wire):
+    sessions: list[PastSession]
+    before: str | None
+    """For the next page."""
+
+
+@router.get("/{slug:instance_id}/sessions", response=PastSessions)
+async def list_sessions(
+    request: CallerRequest, instance_id: str, before: AwareDatetime | None = None
+) -> PastSessions:
+    return await query(_page, request.auth, instance_id, before)
+
+
+@router.get(f"{SESSION}/export")
+async def export_session(
+    request: CallerRequest, instance_id: str, session_id: UUID
+) -> HttpResponse:
+    return await query(_export, request.auth, instance_id, session_id)
+
+
+@router.delete(SESSION, response={204: None})
+async def delete_session(
+    request: CallerRequest, instance_id: str, session_id: UUID
+) -> Status[None]:
+    await query(lambda: session_of(request.auth, instance_id, session_id).delete())
+    return Status(204, None)
+
+
+def _page(caller: Caller, instance_id: str, before: datetime | None) -> PastSessions:
+    first = Message.objects.filter(session=OuterRef("id")).values(start=Left("text", 100))[:1]
+    sessions = caller.instance(instance_id).sessions.filter(user=caller.user)
+    if before:
+        sessions = sessions.filter(created_at__lt=before)
+    spoken = sessions.annotate(opening=Subquery(first)).filter(opening__isnull=False)
+    rows = list(spoken.select_related("avatar").order_by("-created_at")[: PAGE + 1])
+    return PastSessions(
+        sessions=[
+            PastSession(
+                **dict(SessionOut.about(row)), created_at=row.created_at, opening=row.opening
+            )
+            for row in rows[:PAGE]
+        ],
+        before=rows[PAGE - 1].created_at.isoformat() if len(rows) > PAGE else None,
+    )
+
+
+def _export(caller: Caller, instance_id: str, session_id: UUID) -> HttpResponse:
+    session = session_of(caller, instance_id, session_id)
+    coach = session.avatar.name if session.avatar else gettext("Coach")
+    you = gettext("You")
+    blocks = [
+        f"{you if message.role == Role.USER else coach}, "
+        f"{message.created_at:%Y-%m-%d %H:%M} UTC\n"
+        # Indented, so that no text can pass for another speaker's line.
+        f"{textwrap.indent(message.text, '    ')}\n"
+        for message in session.messages.all()
+    ]
+    name = f"commcoach-{session.created_at:%Y-%m-%d-%H%M}.txt"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse("\n".join(blocks), "text/plain; charset=utf-8", headers=headers)
