@@ -1,8 +1,9 @@
 PYTHON ?= python3
+NAME ?= speech
 BIN := .venv/bin
 MANAGE := $(BIN)/python manage.py
 
-.PHONY: run test lint benchmark translations lock
+.PHONY: run test test-js lint benchmark translations lock
 
 run: .venv/.installed
 	@$(MANAGE) migrate --verbosity 0
@@ -10,7 +11,7 @@ run: .venv/.installed
 	@$(MANAGE) demo
 	@exec $(MANAGE) serve
 
-test: lint
+test: lint test-js
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/.installed-dev
@@ -19,8 +20,20 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
+ifeq ($(shell command -v npm),)
+test-js:
+	@echo "SKIPPED: the page's linter, type check and unit tests need Node.js 20 and npm."
+else
+test-js: node_modules/.package-lock.json
+	npm run --silent lint
+	npm run --silent test
+endif
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
+
 benchmark: .venv/.installed-dev
-	$(BIN)/python -m benchmarks.speech $(ARGS)
+	$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
 translations: .venv/.installed
 	cd commcoach && for domain in django djangojs; do \

@@ -13,13 +13,13 @@ T = TypeVar("T")
 
 
 @asynccontextmanager
-async def serving(application: Any) -> AsyncIterator[str]:
+async def serving(application: Any, port: int = 0) -> AsyncIterator[str]:
     config = uvicorn.Config(
         application, lifespan="off", interface="asgi3", log_config=None, timeout_graceful_shutdown=1
     )
     server: Any = uvicorn.Server(config)
     server.capture_signals = nullcontext
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         task = asyncio.create_task(server.serve([listener]))
         try:

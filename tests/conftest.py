@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.models",
     "tests.support.processes",
     "tests.support.voices",
+    "tests.support.browser",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -1,51 +1,188 @@
-"""Real Chromium against the server that `make run` starts."""
+import asyncio
+import json
 
 import numpy as np
-from playwright.async_api import async_playwright, expect
+import pytest
+from playwright.async_api import expect
 
+from benchmarks.loopback import until
+from tests.support.browser import Network
+from tests.support.client import of_type
+from tests.support.fakes import Gate
 from tests.support.models import encode, english, speech
-from tests.support.processes import installed
 from voice.audio import RATE
 
 QUESTION = "Tomorrow I have a job interview and I am nervous."
-
-WATCH_THE_PAGE = """
-window.played = 0;
-const start = AudioBufferSourceNode.prototype.start;
-AudioBufferSourceNode.prototype.start = function (...when) {
-  if (this.buffer.getChannelData(0).some((sample) => Math.abs(sample) > 0.05)) {
-    this.addEventListener("ended", () => (window.played += this.buffer.duration));
-  }
-  start.apply(this, when);
-};
-"""
+LONG = (
+    "I would like to explain why our project needs three more weeks and what we will do with them."
+)
+LECTURE = ["Let me tell you a long story about speaking. ", "It goes on for quite a while. "]
 
 
-async def test_speak_see_the_words_and_hear_the_answer(default_server, tmp_path):
-    microphone = tmp_path / "microphone.wav"
-    microphone.write_bytes(encode(np.pad(speech(QUESTION), (RATE // 2, RATE)), rate=48000))
-    arguments = [
+def playing(tmp_path, samples):
+    """Chromium's arguments for its own fake microphone."""
+    (tmp_path / "microphone.wav").write_bytes(encode(np.pad(samples, RATE), rate=48_000))
+    return [
         "--use-fake-ui-for-media-stream",
         "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={microphone}%noloop",
+        f"--use-file-for-fake-audio-capture={tmp_path}/microphone.wav%noloop",
     ]
-    chromium = installed("chromium", "chromium-browser", "google-chrome")
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=arguments)
-        page = await browser.new_page()
-        problems = []
-        page.on("pageerror", lambda error: problems.append(error.message))
-        await page.add_init_script(WATCH_THE_PAGE)
-        await page.goto(default_server.server.url)
-        await page.get_by_label("Username").fill("demo")
-        await page.get_by_label("Password").fill(default_server.password)
-        await page.get_by_role("button", name="Log in").click()
-        await page.get_by_role("button", name="Start talking").click()
 
-        await expect(page.locator("#interim")).to_contain_text("omorrow", timeout=30_000)
-        final = page.locator("#conversation .user")
-        assert english(await final.inner_text()) == english(QUESTION)
-        await expect(page.locator("#conversation .assistant")).to_contain_text(" ", timeout=30_000)
-        await page.wait_for_function("played > 1")
-        await expect(page.locator("#banner")).to_be_hidden()
-        assert problems == []
+
+async def test_speak_see_the_words_and_hear_the_embedded_coach(default_server, browse, tmp_path):
+    visitor = await browse(*playing(tmp_path, speech(QUESTION)))
+    await visitor.log_in(default_server.server.url, default_server.password)
+    await visitor.start_talking()
+    await expect(visitor.page.locator("#interim")).to_contain_text("omorrow")
+    await expect(visitor.answers).to_contain_text(" ")
+    await visitor.until("playedSeconds > 1")
+    assert await visitor.words() == [english(QUESTION)]
+    await expect(visitor.banner).to_be_hidden()
+    assert all(url.startswith(default_server.server.url) for url in visitor.requests)
+
+
+async def test_a_minute_of_speech_is_one_message_without_cuts_or_repeats(site, browse, tmp_path):
+    things = "apples bottles candles doors engines flowers gardens horses islands jackets kitchens"
+    things += " letters mountains numbers oranges pictures questions rivers stories tables windows"
+    talk = " ".join(f"After that we talked for a while about {thing}." for thing in things.split())
+    assert len(speech(talk, length=1.15)) > 60 * RATE
+    visitor = await browse(*playing(tmp_path, speech(talk, length=1.15)))
+    await visitor.log_in(site.url, site.password)
+    await visitor.start_talking()
+    await expect(visitor.answers).to_have_count(1, timeout=120_000)
+    [heard] = await visitor.words()
+    assert [word for word in heard.split() if word in things.split()] == things.split()
+    assert (heard.count("talked"), len(of_type(visitor.sent, "open"))) == (21, 1)
+
+
+@pytest.mark.parametrize("rate", [44_100, 48_000])
+async def test_the_devices_own_rate_is_stated_and_speech_keeps_its_length(site, browse, rate):
+    visitor = await browse(script=f"window.deviceRate = {rate};")
+    await visitor.log_in(site.url, site.password)
+    await visitor.start_talking()
+    await visitor.say(LONG)
+    await expect(visitor.said).to_have_count(1)
+    [(spans,)] = site.sql("select speech from conversations_turn order by id desc limit 1")
+    milliseconds = json.loads(spans)[-1][1] - json.loads(spans)[0][0]
+    assert (visitor.sent[0]["sampleRate"], await visitor.words()) == (rate, [english(LONG)])
+    assert milliseconds == pytest.approx(len(speech(LONG)) / 16, rel=0.05)
+
+
+async def test_muting_blocks_chunks_and_stopping_lets_the_screen_sleep(visitor):
+    await visitor.start_talking()
+    assert await visitor.page.evaluate("[wakeLocks, navigator.audioSession.type]") == [
+        1,
+        "play-and-record",
+    ]
+    await visitor.press("Mute")
+    await until(lambda: visitor.sent[-1]["type"] == "commit")
+    count = len(visitor.sent)
+    await visitor.say("This is private.")
+    assert len(visitor.sent) == count
+    await visitor.press("Mute")
+    await visitor.say("This is for the coach.")
+    await visitor.press("Stop listening")
+    await expect(visitor.answers).to_have_count(1)
+    assert await visitor.words() == ["this is for the coach"]
+    assert await visitor.page.evaluate("[wakeLocks, navigator.audioSession.type]") == [
+        0,
+        "playback",
+    ]
+    for tag in "STT-INTERIM", "STT-FINAL", "ms after speech", "STT-CLOSE":
+        await expect(visitor.page.locator("#debug-lines")).to_contain_text(tag)
+
+
+async def test_one_tap_stops_the_coach_and_the_next_first_word_is_heard(site, visitor):
+    site.coach.script = [*LECTURE, Gate()]
+    await visitor.start_talking()
+    await visitor.type("Tell me a story")
+    await visitor.press("Interrupt")
+    site.coach.script = ["Of course."]
+    await visitor.say("Please keep it short.")
+    await expect(visitor.answers.last).to_have_text("Of course.")
+    assert (await visitor.words())[1:] == ["please keep it short"]
+    assert ("interrupted",) in site.sql(
+        "select outcome from conversations_reply order by id desc limit 2"
+    )
+
+
+async def test_playback_is_gapless_can_be_paused_and_its_echo_is_no_turn(site, visitor):
+    site.coach.script = LECTURE
+    await visitor.page.evaluate("window.echoes = true")
+    await visitor.start_talking()
+    await visitor.type("Tell me a story")
+    await expect(visitor.status).to_contain_text("is speaking")
+    await expect(visitor.status).to_have_text("Listening…")
+    await visitor.press("Stop listening")
+    await expect(visitor.page.locator("#debug-lines")).to_contain_text("STT-CLOSE")
+    assert await visitor.words() == ["tell me a story"]
+    starts, lengths = np.transpose(await visitor.page.evaluate("scheduled"))
+    assert np.allclose(starts[1:], (starts + lengths)[:-1], atol=1e-6, rtol=0)
+
+    await visitor.type("Again")
+    await visitor.press("Pause")
+    await visitor.until("contexts[0].state === 'suspended'")
+    await visitor.press("Resume")
+    await expect(visitor.status).to_have_text("Tap the microphone to talk")
+    assert await visitor.page.evaluate("playedSeconds") > 1.7 * lengths.sum() * 0.9
+
+
+async def test_going_offline_in_mid_sentence_loses_no_word(site, browse):
+    network = Network(int(site.url.rpartition(":")[2]))
+    async with await asyncio.start_server(network.connect, "127.0.0.1", 0) as relay:
+        visitor = await browse()
+        await visitor.log_in(f"http://127.0.0.1:{relay.sockets[0].getsockname()[1]}", site.password)
+        await visitor.start_talking()
+        saying = asyncio.create_task(visitor.say(LONG))
+        await expect(visitor.page.locator("#interim")).to_contain_text("explain")
+        network.is_up = False
+        await expect(visitor.status).to_contain_text("Reconnecting")
+        await asyncio.sleep(2)
+        network.is_up = True
+        await saying
+        await expect(visitor.answers).to_have_count(1)
+        await expect(visitor.banner).to_be_hidden()
+        assert await visitor.words() == [english(LONG)]
+        network.close()
+
+
+async def test_the_flag_switches_an_open_page_both_ways_without_losing_a_sentence(site, visitor):
+    await visitor.start_talking()
+    saying = asyncio.create_task(visitor.say(LONG))
+    await expect(visitor.page.locator("#interim")).to_be_visible()
+    site.sql("update instances_instance set voice_provider = 'browserSpeech'")
+    await expect(visitor.banner).to_contain_text("by your browser")
+    await saying
+    await expect(visitor.said.last).to_contain_text("with them")
+    heard = " ".join(await visitor.words()).split()
+    assert len(set(english(LONG).split()) - set(heard)) <= 2  # The cut may fall inside a word.
+
+    await expect(visitor.status).to_contain_text("is speaking")
+    await expect(visitor.status).to_have_text("Listening…")
+    await visitor.page.evaluate(
+        "window.talking = setInterval(() => recognitions.at(-1).hears('Half'), 200)"
+    )
+    site.sql("update instances_instance set voice_provider = 'streamedStt'")
+    await expect(visitor.banner).to_contain_text("by this server")
+    await visitor.page.evaluate(
+        "clearInterval(talking); recognitions.at(-1).hears('Half and whole')"
+    )
+    await expect(visitor.said.last).to_have_text("Half and whole")
+    await expect(visitor.status).to_contain_text("is speaking")
+    await expect(visitor.status).to_have_text("Listening…")
+    await visitor.say("And now the server listens again.")
+    await expect(visitor.said.last).to_contain_text("listens again")
+
+
+@pytest.mark.parametrize(
+    ("device", "streams"), [("Android 15; Mobile", True), ("X11; Linux", False)]
+)
+async def test_the_first_stage_streams_on_phones_only(site, browse, device, streams):
+    site.sql("update instances_instance set streams_on_phones_only = 1")
+    visitor = await browse(user_agent=f"Mozilla/5.0 ({device})")
+    await visitor.log_in(site.url, site.password)
+    await visitor.start_talking()
+    assert (bool(visitor.sent), await visitor.page.evaluate("recognitions.length")) == (
+        streams,
+        not streams,
+    )

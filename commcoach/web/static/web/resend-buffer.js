@@ -7,8 +7,8 @@ export class ResendBuffer {
   #seq = 0;
   #sent = 0;
 
-  get lastSeq() {
-    return this.#seq;
+  get chunks() {
+    return this.#entries.flatMap(({ frame }) => (frame.type === "audio" ? [frame.chunk] : []));
   }
 
   get seconds() {
@@ -51,7 +51,10 @@ export class ResendBuffer {
    */
   takeUnsent(windowSeconds) {
     let seconds = 0;
-    const fitting = this.#entries.filter((entry) => (seconds += entry.seconds) <= windowSeconds);
+    const fitting = this.#entries.filter((entry) => {
+      seconds += entry.seconds;
+      return seconds <= windowSeconds;
+    });
     const frames = fitting.slice(this.#sent).map((entry) => entry.frame);
     this.#sent = Math.max(this.#sent, fitting.length);
     return frames;

@@ -1,4 +1,4 @@
-import { toBase64 } from "./pcm.js";
+import { fromBase64, toBase64 } from "./pcm.js";
 import { ResendBuffer } from "./resend-buffer.js";
 
 /** A dead connection often just falls silent. The server answers every chunk at once. */
@@ -21,7 +21,7 @@ const MOST_FAILURES_IN_A_ROW = 5;
  * @property {(final: Segment) => void} [onFinal] Exactly once for each turn.
  * @property {(error: StreamError) => void} [onError]
  * @property {() => void} [onReconnecting] Go on sending: the audio is kept.
- * @property {(reason: string) => void} [onClose] The stream is over.
+ * @property {(reason: string, unsettled: Int16Array[]) => void} [onClose] The stream is over.
  *
  * @typedef {object} StreamOptions
  * @property {number} sampleRate
@@ -39,7 +39,11 @@ const MOST_FAILURES_IN_A_ROW = 5;
  * @param {StreamOptions} options
  */
 export function openSttStream(instanceId, sessionId, handlers, options) {
-  const stream = new SttStream(`/api/commcoach/${instanceId}/sessions/${sessionId}/stt/stream`, handlers, options);
+  const stream = new SttStream(
+    `/api/commcoach/${instanceId}/sessions/${sessionId}/stt/stream`,
+    handlers,
+    options,
+  );
   return {
     sendAudioChunk: stream.sendAudioChunk.bind(stream),
     sendCommit: stream.sendCommit.bind(stream),
@@ -59,6 +63,7 @@ class SttStream {
   #socket;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
+  #hasOpened = false;
   #isReady = false;
   #isClosing = false;
   #hasSentClose = false;
@@ -125,7 +130,7 @@ class SttStream {
     switch (message.type) {
       case "status":
         this.#stopTimer();
-        this.#isReady = true;
+        this.#isReady = this.#hasOpened = true;
         this.#buffer.rewind();
         this.#handlers.onStatus?.(message);
         break;
@@ -156,8 +161,7 @@ class SttStream {
     if (code !== "invalid_message") {
       // Sending the same audio for ever would not help against a fault in recognising it.
       const isHopeless = code === "stt_failed" && ++this.#failures >= MOST_FAILURES_IN_A_ROW;
-      const hasWordsToSave = this.#isReady || this.#lastSegmentId || this.#awaitedSeq;
-      this.#isRefused = isHopeless || !(hasWordsToSave && PASSING_ERRORS.includes(code));
+      this.#isRefused = isHopeless || !(this.#hasOpened && PASSING_ERRORS.includes(code));
       this.#isReady = false;
     }
     this.#handlers.onError?.({ code, message, willRetry: !this.#isRefused });
@@ -189,7 +193,7 @@ class SttStream {
     const isDone = this.#isClosing && this.#buffer.seconds === 0;
     if (reason !== "server" || this.#isRefused || isDone) {
       this.#isClosing = true;
-      this.#handlers.onClose?.(reason);
+      this.#handlers.onClose?.(reason, this.#buffer.chunks.map(fromBase64));
       return;
     }
     this.#handlers.onReconnecting?.();

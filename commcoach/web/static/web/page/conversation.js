@@ -1,31 +1,24 @@
+import { element, setText } from "./dom.js";
+
+const FOLLOW_WITHIN_PX = 120;
+
 /** The messages on the page. All text goes in as text, never as markup. */
 export class Conversation {
-  #log;
-  #interim;
   /** @type {Map<string, HTMLElement>} By message id, or by reply id while it is being written. */
   #bubbles = new Map();
-
-  /**
-   * @param {HTMLElement} log
-   * @param {HTMLElement} interim
-   */
-  constructor(log, interim) {
-    this.#log = log;
-    this.#interim = interim;
-  }
+  coachName = "";
 
   /** @param {string} text */
   showInterim(text) {
-    this.#interim.textContent = text;
-    this.#interim.hidden = !text;
-    this.#interim.scrollIntoView({ block: "nearest" });
+    this.#change(() => {
+      setText(element("interim"), text);
+      element("interim").hidden = !text;
+    });
   }
 
   /** @param {{id: string, role: string, text: string, replyId?: string}} message */
-  showMessage({ id, role, text, replyId }) {
-    const draft = role === "assistant" && replyId ? this.#takeDraft(replyId) : undefined;
-    if (draft) this.#bubbles.set(id, draft);
-    this.#write(this.#bubble(id, role), text);
+  showMessage(message) {
+    this.#change(() => this.#put(message));
   }
 
   /**
@@ -33,8 +26,11 @@ export class Conversation {
    * @param {string} text
    */
   extendDraft(replyId, text) {
-    const bubble = this.#bubble(replyId, "assistant");
-    this.#write(bubble, bubble.textContent + text);
+    this.#change(() => {
+      const bubble = this.#bubble(replyId, "assistant");
+      bubble.ariaBusy = "true"; // A screen reader waits for the whole text.
+      bubble.append(text);
+    });
   }
 
   /** @param {string} replyId */
@@ -44,9 +40,23 @@ export class Conversation {
 
   /** @param {{id: string, role: string, text: string}[]} messages */
   replaceAll(messages) {
-    this.#bubbles.clear();
-    this.#log.replaceChildren();
-    for (const message of messages) this.showMessage(message);
+    this.#change(() => {
+      this.#bubbles.clear();
+      element("conversation").replaceChildren();
+      for (const message of messages) this.#put(message);
+    });
+  }
+
+  /** @param {{id: string, role: string, text: string, replyId?: string}} message */
+  #put({ id, role, text, replyId }) {
+    const draft = role === "assistant" && replyId ? this.#takeDraft(replyId) : undefined;
+    if (draft) {
+      this.#bubbles.get(id)?.remove();
+      this.#bubbles.set(id, draft);
+    }
+    const bubble = this.#bubble(id, role);
+    setText(bubble, text);
+    bubble.ariaBusy = "false";
   }
 
   /** @param {string} replyId */
@@ -59,20 +69,27 @@ export class Conversation {
   /**
    * @param {string} id
    * @param {string} role
+   * @returns {HTMLElement}
    */
   #bubble(id, role) {
-    const bubble = this.#bubbles.get(id) ?? this.#log.appendChild(document.createElement("p"));
+    const bubble =
+      this.#bubbles.get(id) ?? element("conversation").appendChild(document.createElement("p"));
     bubble.className = `message ${role}`;
+    bubble.dir = "auto";
+    bubble.dataset.speaker = this.coachName;
     this.#bubbles.set(id, bubble);
     return bubble;
   }
 
   /**
-   * @param {HTMLElement} bubble
-   * @param {string} text
+   * Keeps the end in view, unless the user has scrolled back.
+   * @param {() => void} change
    */
-  #write(bubble, text) {
-    bubble.textContent = text;
-    bubble.scrollIntoView({ block: "nearest" });
+  #change(change) {
+    const view = element("coach");
+    const follows = view.scrollHeight - view.scrollTop - view.clientHeight < FOLLOW_WITHIN_PX;
+    change();
+    element("welcome").hidden = this.#bubbles.size > 0 || !element("interim").hidden;
+    if (follows && element("welcome").hidden) view.scrollTop = view.scrollHeight;
   }
 }

@@ -1,0 +1,230 @@
+import { Controller } from "../controller.js";
+import { Player } from "../player.js";
+import { BrowserSpeech } from "../providers/browser-speech.js";
+import { StreamedStt } from "../providers/streamed-stt.js";
+import { hideBanner, showNotice, showProblem } from "./banner.js";
+import { renderControls, renderLevel } from "./controls.js";
+import { Conversation } from "./conversation.js";
+import { log } from "./debug.js";
+import { setListening } from "./device.js";
+import { element } from "./dom.js";
+import { Session } from "./session.js";
+
+/** What the page's controls do. */
+export class Coach {
+  #client;
+  #conversation = new Conversation();
+  /** @type {Session | undefined} */
+  #session;
+  /** @type {Promise<Session> | undefined} */
+  #opening;
+  #activity = { link: "listening", isUploading: false };
+  #isSwitching = false;
+  #unsent = { text: "", id: "" };
+
+  player = new Player({
+    onPlaying: () => this.controller.ttsPlaying(),
+    onEnded: () => this.controller.ttsEnded(),
+    onBlocked: () => {
+      this.controller.pause();
+      const remedy = { label: gettext("Tap to hear"), action: () => this.controller.resume() };
+      showNotice("blocked", gettext("The browser has blocked the sound."), remedy);
+    },
+  });
+
+  /** @type {Controller} */
+  controller = new Controller({
+    newProvider: (name, events) => this.#newProvider(name, events),
+    playback: {
+      pause: () => this.player.pause(),
+      resume: () => this.player.resume(),
+      stop: () => this.#session?.silence(),
+    },
+    onMessage: ({ id, text, isStored }) => {
+      if (isStored) this.#conversation.showMessage({ id, role: "user", text });
+      else this.send(text).catch(showProblem);
+    },
+    onProblem: showProblem,
+    onChange: () => this.render(),
+  });
+
+  /** @param {import("../client.js").Client} client */
+  constructor(client) {
+    this.#client = client;
+  }
+
+  get sessionId() {
+    return this.#session?.id;
+  }
+
+  render() {
+    renderControls(this.controller, { ...this.#activity, isThinking: !!this.#session?.isThinking });
+    this.#conversation.showInterim(this.controller.liveTranscript);
+    element("choices").disabled = this.controller.isMicOn;
+    setListening(this.controller.isMicOn);
+  }
+
+  /** The big button. */
+  async tap() {
+    if (this.controller.state === "botSpeaking") {
+      this.controller.interrupt();
+      await this.#session?.interrupt();
+    } else if (this.controller.isMicOn) {
+      this.controller.stop();
+    } else {
+      const [provider] = await Promise.all([this.#provider(), this.#ensureSession()]);
+      await this.controller.start(provider);
+    }
+  }
+
+  /**
+   * If it cannot be sent, the text is put back in the input.
+   * @param {string} text
+   */
+  async send(text) {
+    if (text !== this.#unsent.text) this.#unsent = { text, id: randomId() };
+    const { id } = this.#unsent;
+    this.controller.userMovedOn();
+    try {
+      await (await this.#ensureSession()).send(text, id);
+      this.#unsent = { text: "", id: "" };
+    } catch (problem) {
+      element("text").value = `${text} ${element("text").value}`.trim();
+      throw problem;
+    }
+  }
+
+  /** @param {Blob} recording */
+  async upload(recording) {
+    this.controller.userMovedOn();
+    this.#activity.isUploading = true;
+    this.render();
+    try {
+      await (await this.#ensureSession()).upload(recording);
+    } finally {
+      this.#activity.isUploading = false;
+      this.render();
+    }
+  }
+
+  /** @param {string} [id] Without one, the next message starts a new session. */
+  async showSession(id) {
+    this.controller.interrupt();
+    // Its last words must not appear in the next session, but being offline must not block this.
+    await Promise.race([
+      this.controller.stop(),
+      new Promise((resolve) => setTimeout(resolve, 3000)),
+    ]);
+    this.controller.interrupt();
+    this.#forgetSession();
+    this.#conversation.replaceAll([]);
+    hideBanner();
+    this.render();
+    if (id) await this.#open(this.#client.call("GET", `/sessions/${id}`));
+  }
+
+  /** Follows the instance's flag while the microphone is on. */
+  async checkProvider() {
+    if (!this.controller.isMicOn || this.#isSwitching) return;
+    this.#isSwitching = true;
+    try {
+      const provider = await this.#provider();
+      if (provider === this.controller.providerName) return;
+      const text =
+        provider === "streamedStt"
+          ? gettext("Your speech is now recognised by this server.")
+          : gettext("Your speech is now recognised by your browser.");
+      showNotice("provider", text);
+      await this.#session?.holdSoundDuring(this.controller.switchTo(provider));
+    } finally {
+      this.#isSwitching = false;
+    }
+  }
+
+  /** @returns {Promise<string>} */
+  async #provider() {
+    return (await this.#client.call("GET", "")).commcoachVoiceProvider;
+  }
+
+  #ensureSession() {
+    const choices = {
+      language: element("language").value,
+      avatarId: element("avatar").value || null,
+    };
+    return this.#opening ?? this.#open(this.#client.call("POST", "/sessions", choices));
+  }
+
+  /** @param {Promise<any>} request */
+  #open(request) {
+    const parts = {
+      client: this.#client,
+      conversation: this.#conversation,
+      player: this.player,
+      onChange: () => this.render(),
+    };
+    this.#opening = (async () => {
+      try {
+        const session = new Session(await request, parts);
+        this.#session = session;
+        const avatar = [...element("avatar").options].find(
+          ({ value }) => value === session.avatarId,
+        );
+        this.#conversation.coachName = avatar?.text ?? gettext("Coach");
+        await session.open();
+        rememberInAddress(session.id);
+        return session;
+      } catch (problem) {
+        this.#forgetSession();
+        throw problem;
+      }
+    })();
+    return this.#opening;
+  }
+
+  #forgetSession() {
+    this.#session?.close();
+    this.#session = this.#opening = undefined;
+    rememberInAddress();
+  }
+
+  /**
+   * @param {string} name
+   * @param {import("../controller.js").ProviderEvents} events
+   */
+  #newProvider(name, events) {
+    const session = /** @type {Session} */ (this.#session);
+    if (name !== "streamedStt")
+      return new BrowserSpeech(events, { language: session.language, log });
+    return new StreamedStt(events, {
+      instanceId: this.#client.instanceId,
+      sessionId: session.id,
+      log,
+      onLevel: renderLevel,
+      onLink: (link, problem) => {
+        if (problem) showProblem(problem);
+        else if (link !== "reconnecting" && this.#activity.link === "reconnecting") hideBanner();
+        this.#activity.link = link;
+        this.render();
+      },
+      onDisabled: () => this.checkProvider().catch(showProblem),
+      upload: (wav) =>
+        session
+          .upload(wav)
+          .catch((problem) => problem.code === "no_speech" || showProblem(problem)),
+    });
+  }
+}
+
+/** @param {string} [sessionId] So that a reload continues the session. */
+function rememberInAddress(sessionId) {
+  history.replaceState(
+    null,
+    "",
+    location.pathname + location.search + (sessionId ? `#${sessionId}` : ""),
+  );
+}
+
+/** `randomUUID` is missing over plain HTTP, where typing should still work. */
+function randomId() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}

@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Loudness } from "../../commcoach/web/static/web/loudness.js";
+import { BrowserSpeech } from "../../commcoach/web/static/web/providers/browser-speech.js";
+import { SegmentAssembler } from "../../commcoach/web/static/web/providers/segment-assembler.js";
+
+test("a turn's text survives restarts and Android's repeated results", () => {
+  const assembler = new SegmentAssembler();
+  assembler.update(["I", "I would", "I would like", " to"]);
+  assembler.endRun();
+  assembler.update(["say no", " no", " no"]);
+  assert.deepEqual([assembler.take(), assembler.take()], ["I would like to say no no no", ""]);
+});
+
+test("the browser's recogniser is restarted, and its runs make one final", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const runs = [];
+  const finals = [];
+  globalThis.isSecureContext = true;
+  globalThis.SpeechRecognition = class {
+    start = () => runs.push(this);
+    abort() {}
+  };
+  const provider = new BrowserSpeech(
+    { onInterim() {}, onFinal: ({ text }) => finals.push(text) },
+    { language: "de_CH", log() {} },
+  );
+  provider.setHearing(true);
+  await provider.start();
+  runs[0].onresult({ results: [[{ transcript: "Guten" }]] });
+  t.mock.timers.tick(900);
+  runs[0].onend();
+  t.mock.timers.tick(300);
+  runs[1].onresult({ results: [[{ transcript: "Tag" }]] });
+  t.mock.timers.tick(1000);
+  assert.deepEqual([finals, runs.length, runs[0].lang], [["Guten Tag"], 3, "de-CH"]);
+});
+
+test("a silence ends a segment, unless the sound was too short", () => {
+  const options = {
+    silenceTimeoutMs: 1200,
+    vadRmsThreshold: 0.03,
+    vadIntervalMs: 120,
+    minSegmentDurationMs: 450,
+  };
+  const loudness = new Loudness(options);
+  const segmentsIn = (level, ms) =>
+    Array.from({ length: ms / 20 }, () =>
+      loudness.push(new Int16Array(320).fill(level), 20),
+    ).filter(Boolean).length;
+  const steps = [
+    [5000, 600],
+    [100, 1080],
+    [5000, 120],
+    [100, 2400],
+    [5000, 240],
+    [100, 2400],
+  ];
+  assert.deepEqual(
+    steps.map((step) => segmentsIn(...step)),
+    [0, 0, 0, 1, 0, 0],
+  );
+});
