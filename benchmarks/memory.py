@@ -13,7 +13,7 @@ from websockets.asyncio.client import ClientConnection
 
 from benchmarks.corpus import NOISE, add_corpus_option, read_corpus
 from benchmarks.deployment import Deployment, Process
-from benchmarks.speaker import Speaker, audio_message
+from benchmarks.speaker import Refused, Speaker, audio_message
 from voice.audio import RATE, samples_in, to_pcm
 
 CHUNK_SECONDS = 0.25
@@ -59,13 +59,17 @@ class LongStream:
 async def drop_streams(speaker: Speaker, chunks: Iterator[bytes], count: int) -> None:
     """Each is cut without a word of farewell, after half a second of audio."""
     session = await speaker.new_session("en")
-    for _ in range(count):
-        async with speaker.stream(session, reply=False) as socket:
-            for seq in 1, 2:
-                await socket.send(audio_message(seq, next(chunks)))
-            await socket.recv()
-            socket.transport.abort()
-        await asyncio.sleep(0.1)
+    while count:
+        try:
+            async with speaker.stream(session, reply=False) as socket:
+                for seq in 1, 2:
+                    await socket.send(audio_message(seq, next(chunks)))
+                await socket.recv()
+                socket.transport.abort()
+            count -= 1
+        except Refused:  # A dropped stream keeps its place until its last words are recognised.
+            await asyncio.sleep(0.2)
+    await asyncio.sleep(10)
 
 
 async def measure(server: Process, speaker: Speaker, options: argparse.Namespace) -> None:
@@ -74,13 +78,12 @@ async def measure(server: Process, speaker: Speaker, options: argparse.Namespace
     async with speaker.stream(session, reply=False, streamId="long") as socket:
         stream = LongStream(socket, chunks)
         await stream.send(options.warm_up_minutes)
-        await drop_streams(speaker, chunks, 30)
+        await drop_streams(speaker, chunks, 100)
         print(f"after warm-up: {resident_megabytes(server):.0f} MB", flush=True)
         await stream.send(options.minutes)
     print(f"after {options.minutes} minutes, {stream.finals} finals:", end=" ")
     print(f"{resident_megabytes(server):.0f} MB", flush=True)
     await drop_streams(speaker, chunks, options.streams)
-    await asyncio.sleep(5)
     print(f"after {options.streams} dropped streams: {resident_megabytes(server):.0f} MB")
 
 
@@ -91,9 +94,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=120)
     parser.add_argument("--streams", type=int, default=1000)
     options = parser.parse_args()
-    # Dropped streams keep their place until their last words are recognised.
-    roomy = {"COMMCOACH_MAX_SPEAKERS": "2000", "COMMCOACH_MAX_STREAMS_PER_USER": "2000"}
-    with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder), roomy) as deployment:
+    with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as deployment:
         server = deployment.serve()
         asyncio.run(measure(server, Speaker(server.url, deployment.key), options))
 

@@ -23,6 +23,10 @@ SILENCE_AFTER_SECONDS = 2
 _TLS = ssl.create_default_context()  # Made once, since it takes long enough to skew a timing.
 
 
+class Refused(Exception):
+    pass
+
+
 @dataclass
 class Heard:
     """Texts with their time of arrival, in seconds from the start of the recording."""
@@ -93,5 +97,5 @@ async def _listen(socket: ClientConnection, began: float) -> Heard:
 def _checked(frame: str | bytes) -> dict[str, Any]:
     message: dict[str, Any] = json.loads(frame)
     if message["type"] == "error":
-        raise RuntimeError(f"{message['code']}: {message['message']}")
+        raise Refused(f"{message['code']}: {message['message']}")
     return message

@@ -51,7 +51,7 @@ MIDDLEWARE = [
     "commcoach.instances.cors.cors",
     "commcoach.http_errors.JsonErrors",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.locale.LocaleMiddleware",
+    "commcoach.web.language.PageLanguage",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -18,6 +18,12 @@ class InstanceAdmin(ManagedAdmin[Instance]):
     list_display = ("name", "slug", "language", "voice_provider")
     list_filter = ("voice_provider",)
     search_fields = ("name", "slug")
+    fieldsets = (
+        (None, {"fields": ("name", "slug", "language")}),
+        ("Listening", {"fields": ("voice_provider", "streams_on_phones_only", "silence_ms")}),
+        ("People and avatars", {"fields": ("members", "managers", "avatars")}),
+        ("Other sites", {"fields": ("allowed_origins",), "classes": ("collapse",)}),
+    )
     filter_horizontal = ("members", "managers", "avatars")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Instance | None = None) -> list[str]:

@@ -48,10 +48,10 @@ class Instance(models.Model):
         help_text="The default for new sessions: a tag such as en or de-CH.",
     )
     voice_provider = models.CharField(
-        "commcoachVoiceProvider",
         max_length=20,
         choices=VoiceProvider,
         default=VoiceProvider.BROWSER_SPEECH,
+        help_text="The flag commcoachVoiceProvider. Open pages follow it within seconds.",
     )
     streams_on_phones_only = models.BooleanField(
         default=False, help_text="With streamedStt, other browsers still use their own recognition."

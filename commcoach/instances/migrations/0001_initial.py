@@ -72,8 +72,8 @@ class Migration(migrations.Migration):
                             ("streamedStt", "streamedStt: audio is streamed to this server"),
                         ],
                         default="browserSpeech",
+                        help_text="The flag commcoachVoiceProvider. Open pages follow it within seconds.",
                         max_length=20,
-                        verbose_name="commcoachVoiceProvider",
                     ),
                 ),
                 (

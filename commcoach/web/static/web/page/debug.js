@@ -12,6 +12,10 @@ export function log(tag, info) {
   line.textContent = `${(performance.now() / 1000).toFixed(2)} ${tag} ${info}`;
   lines.append(line);
   if (lines.children.length > MOST_LINES) lines.firstChild.remove();
+  scrollToEnd();
+}
+
+function scrollToEnd() {
   element("debug").scrollTop = element("debug").scrollHeight;
 }
 
@@ -20,6 +24,7 @@ export function setUpDebugPanel() {
   toggle.checked = new URLSearchParams(location.search).has("debug");
   toggle.onchange = () => {
     element("debug").hidden = !toggle.checked;
+    scrollToEnd();
   };
   toggle.onchange();
 }
