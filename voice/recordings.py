@@ -1,10 +1,13 @@
 from collections.abc import Iterator
+from itertools import groupby
 from typing import IO
 
 import av
+import numpy as np
+import soxr
 from av.container import InputContainer
 
-from voice.audio import RATE, Samples, from_pcm
+from voice.audio import NO_SAMPLES, RATE, Samples
 from voice.failure import Failure
 
 # Playlists and concat lists are absent on purpose: they make FFmpeg open other files and URLs.
@@ -14,25 +17,23 @@ _BAD_PACKETS = 3
 
 def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> Samples:
     """Reads a recording of any common format, whatever its name or content type claims."""
-    # With a float format, FFmpeg would add the channels up and clip.
-    resampler = av.AudioResampler("s16", "mono", rate)
-    parts: list[bytes] = []
-    length = 0
+    parts: list[Samples] = []
+    length = 0.0
     try:
         with av.open(
             file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
         ) as container:
             if not container.streams.audio:
                 raise Failure("unsupported_format", "The file has no audio track.")
-            for frame in _frames(container):
-                for mono in resampler.resample(frame):
-                    parts.append(_pcm(mono))
-                    length += mono.samples
-                if length > max_seconds * rate:
-                    raise Failure(
-                        "limit_exceeded", f"The recording is longer than {max_seconds:g} seconds."
-                    )
-            parts.extend(map(_pcm, resampler.resample(None)))
+            # Files that were joined can change their rate on the way.
+            for own_rate, frames in groupby(_frames(container), lambda frame: frame.sample_rate):
+                resampler = soxr.ResampleStream(own_rate, rate, 1)
+                for frame in frames:
+                    parts.append(resampler.resample_chunk(_mono(frame)))
+                    if (length := length + frame.samples / own_rate) > max_seconds:
+                        problem = f"The recording is longer than {max_seconds:g} seconds."
+                        raise Failure("limit_exceeded", problem)
+                parts.append(resampler.resample_chunk(NO_SAMPLES, last=True))
     except (av.FFmpegError, ValueError, OSError) as error:
         raise Failure(
             "unsupported_format",
@@ -40,7 +41,7 @@ def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> S
         ) from error
     if not parts:
         raise Failure("unsupported_format", "The recording is empty.")
-    return from_pcm(b"".join(parts))
+    return np.concatenate(parts)
 
 
 def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
@@ -54,5 +55,12 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
                 raise
 
 
-def _pcm(frame: av.AudioFrame) -> bytes:
-    return frame.to_ndarray().tobytes()
+def _mono(frame: av.AudioFrame) -> Samples:
+    """FFmpeg's own downmix drops some channels, and refuses layouts that it cannot name."""
+    values = frame.to_ndarray()
+    channels = values if frame.format.is_planar else values.reshape(frame.samples, -1).T
+    mono: Samples = channels.mean(axis=0, dtype=np.float32)
+    if values.dtype.kind == "f":
+        return mono
+    full_scale = np.float32(2 ** (frame.format.bits - 1))
+    return mono / full_scale - np.float32(values.dtype.kind == "u")

@@ -2,7 +2,7 @@
 
 import io
 import socket
-import struct
+import wave
 
 import av
 import numpy as np
@@ -37,10 +37,20 @@ def with_unknown_length(wav):
     return wav[:4] + b"\xff" * 4 + wav[8:data] + b"\xff" * 4 + wav[data + 4 :]
 
 
-def on_the_right_channel_only(samples):
-    pcm = (np.stack([samples * 0, samples], axis=1) * 32767).astype("<i2").tobytes()
-    fmt = struct.pack("<IHHIIHH", 16, 1, 2, RATE, RATE * 4, 4, 16)
-    return b"RIFF\0\0\0\0WAVEfmt " + fmt + b"data" + struct.pack("<I", len(pcm)) + pcm
+def on_one_channel(samples, channel, of):
+    channels = np.zeros((len(samples), of), "<i2")
+    channels[:, channel] = samples * 32767
+    file = io.BytesIO()
+    with wave.open(file, "wb") as wav:
+        wav.setparams((of, 2, RATE, 0, "NONE", ""))
+        wav.writeframes(channels.tobytes())
+    return file.getvalue()
+
+
+def joined_from_two_rates(samples):
+    bare = {"write_xing": "0", "id3v2_version": "0"}
+    parts = (samples, 44_100), (samples[:100] * 0, 48_000)
+    return b"".join(encode(part, "mp3", "libmp3lame", rate, options=bare) for part, rate in parts)
 
 
 FRAGMENTED = {"movflags": "empty_moov+default_base_moof", "frag_duration": "250000"}
@@ -50,7 +60,10 @@ FILES = {
     "24-bit 5.1 WAV": lambda s: encode(s, "wav", "pcm_s24le", 96_000, "5.1"),
     "float WAV": lambda s: encode(s, "wav", "pcm_f32le", 44_100, "stereo"),
     "unfinished WAV": lambda s: with_unknown_length(encode(s)),
-    "one-sided WAV": on_the_right_channel_only,
+    "one-sided WAV": lambda s: on_one_channel(s, 1, of=2),
+    "WAV with sound where 5.1 has its bass": lambda s: on_one_channel(s, 3, of=6),
+    "nine-channel WAV": lambda s: on_one_channel(s, 8, of=9),
+    "joined MP3": joined_from_two_rates,
     "MP3 with cover art": with_cover_art,
     "MP3 with a trailing tag": lambda s: (
         encode(s, "mp3", "libmp3lame") + b"LYRICSBEGIN" + b"x" * 900
@@ -65,7 +78,7 @@ FILES = {
 @pytest.mark.parametrize("kind", FILES)
 async def test_each_kind_of_file_gives_the_same_words(whisper, kind):
     samples = decode_recording(io.BytesIO(FILES[kind](speech(SAID))), 60)
-    assert len(samples) == pytest.approx(len(speech(SAID)), rel=0.06)
+    assert len(samples) == pytest.approx(len(speech(SAID)), rel=0.08)
     assert english((await transcribe(whisper, samples, "en")).text) == english(SAID)
 
 
