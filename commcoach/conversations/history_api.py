@@ -54,6 +54,7 @@ async def export_session(
 async def delete_session(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> Status[None]:
+    await query(request.auth.instance, instance_id)  # Not for a token.
     await query(lambda: session_of(request.auth, instance_id, session_id).delete())
     return Status(204, None)
 

@@ -7,7 +7,7 @@ import structlog
 from django.utils import translation
 
 from commcoach.conversations.access import session_of
-from commcoach.conversations.models import Session
+from commcoach.conversations.models import Session, Turn
 from commcoach.database import DatabaseAway, query, query_once
 from commcoach.instances.access import RECHECK_SECONDS
 from commcoach.instances.models import VoiceProvider
@@ -15,7 +15,7 @@ from commcoach.instances.socket_auth import socket_credentials
 from commcoach.listening import messages
 from commcoach.listening.finals import final_message
 from commcoach.listening.lifetime import run_stream
-from commcoach.listening.seats import Seat, take_seat
+from commcoach.listening.seats import Seat, end_for_good, take_seat
 from commcoach.listening.stream import Ending, Stream
 from commcoach.services import services_in
 from commcoach.wire import Wire
@@ -91,7 +91,12 @@ class SpeechConsumer(Socket):
 
     async def _open(self, options: messages.Open) -> None:
         services = services_in(self.scope)
-        session = await query(self._streaming_session)
+        session = await query(self._own_session)
+        if not self._may_stream(session):
+            # Otherwise the client would think that stored words still have to be sent somehow.
+            ids = options.stream_id, options.last_segment_id
+            await self._resend(await query(end_for_good, session, *ids))
+            raise _disabled()
         if options.session_id is not None and options.session_id.lower() != str(session.id):
             raise Failure("not_found", "The sessionId differs from the session in the URL.")
         options.check_format()
@@ -105,7 +110,10 @@ class SpeechConsumer(Socket):
         self._running = services.background.start(self._run(self._stream, seat, revoked))
         self.tasks.start(self._watch_access(self._stream, revoked))
         await self._send(_status(language, is_ready=recogniser.ready))
-        for turn in seat.missed:
+        await self._resend(seat.missed)
+
+    async def _resend(self, turns: list[Turn]) -> None:
+        for turn in turns:
             await self._send(final_message(turn))
 
     async def _run(self, stream: Stream, seat: Seat, revoked: asyncio.Future[Ending]) -> None:
@@ -119,11 +127,10 @@ class SpeechConsumer(Socket):
             await asyncio.sleep(RECHECK_SECONDS)
             try:
                 with suppress(DatabaseAway):
-                    await query_once(self._streaming_session)
+                    if not self._may_stream(await query_once(self._own_session)):
+                        stream.end(Ending("server", _disabled()))
             except Failure as failure:
-                if failure.code == "provider_disabled":
-                    stream.end(Ending("server", failure))
-                elif not revoked.done():
+                if not revoked.done():
                     revoked.set_result(Ending("server", failure))
 
     async def _close_unless_opened(self) -> None:
@@ -141,13 +148,8 @@ class SpeechConsumer(Socket):
         self._caller = self._credentials.caller()
         return session_of(self._caller, route["instance_id"], route["session_id"])
 
-    def _streaming_session(self) -> Session:
-        session = self._own_session()
-        if self._caller.provider_in(session.instance) != VoiceProvider.STREAMED_STT:
-            raise Failure(
-                "provider_disabled", "commcoachVoiceProvider is not streamedStt for this device."
-            )
-        return session
+    def _may_stream(self, session: Session) -> bool:
+        return self._caller.provider_in(session.instance) == VoiceProvider.STREAMED_STT
 
     async def _finish(self, ending: Ending) -> None:
         await self._tell_ending(ending)
@@ -161,6 +163,12 @@ class SpeechConsumer(Socket):
 
     async def _send(self, message: Wire) -> None:
         await self.send_text(message.model_dump_json(exclude_none=True))
+
+
+def _disabled() -> Failure:
+    return Failure(
+        "provider_disabled", "commcoachVoiceProvider is not streamedStt for this device."
+    )
 
 
 def _status(language: str, *, is_ready: bool) -> messages.Status:

@@ -64,4 +64,6 @@ async def _keep_seat(bus: Bus, stream: Stream, seat: Seat) -> Ending:
             quiet_for = time.monotonic() - stream.turns.last_spoken_at
             is_speaking = stream.is_in_turn or quiet_for < SPEAKING_FOR_SECONDS
             with suppress(DatabaseAway):
-                await query_once(seat.renew, is_speaking=is_speaking)
+                stream.recogniser.has_a_place = await query_once(
+                    seat.renew, is_speaking=is_speaking
+                )

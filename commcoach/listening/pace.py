@@ -9,11 +9,12 @@ LIVE_SPEED = 1.5
 
 
 class PacedRecogniser:
-    """A stream that runs far ahead of the clock is in effect an upload, and ranks as one."""
+    """A stream that runs far ahead of the clock, or beyond its user's share, ranks as an upload."""
 
     def __init__(self, recogniser: Recogniser) -> None:
         self._recogniser = recogniser
         self._spoken_until = 0.0
+        self.has_a_place = True
 
     def note(self, seconds: float) -> None:
         self._spoken_until = max(self._spoken_until, time.monotonic()) + seconds / LIVE_SPEED
@@ -23,6 +24,8 @@ class PacedRecogniser:
         self._spoken_until = min(self._spoken_until, time.monotonic() + LEAD_SECONDS + 1)
 
     async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
-        if lane == Lane.FINAL and self._spoken_until > time.monotonic() + LEAD_SECONDS:
-            lane = Lane.UPLOAD
-        return await self._recogniser.recognise(clip, lane)
+        if self.has_a_place and self._spoken_until <= time.monotonic() + LEAD_SECONDS:
+            return await self._recogniser.recognise(clip, lane)
+        if lane == Lane.FINAL:
+            return await self._recogniser.recognise(clip, Lane.UPLOAD)
+        return Recognition("", clip.language)  # It gets no interims.

@@ -32,10 +32,16 @@ class Seat:
     def row(self) -> QuerySet[Stream]:
         return Stream.objects.filter(id=self.stream.id, epoch=self.stream.epoch)
 
-    def renew(self, *, is_speaking: bool) -> None:
-        if not self.row().update(lease_until=timezone.now() + LEASE, is_speaking=is_speaking):
-            Session.objects.get(id=self.stream.session_id)  # Raises if it was deleted instead.
+    @transaction.atomic
+    def renew(self, *, is_speaking: bool) -> bool:
+        """False if the stream speaks beyond its user's share, having been quiet when admitted."""
+        now = timezone.now()
+        user_id = Session.objects.get(id=self.stream.session_id).user_id
+        others = Stream.objects.filter(session__user=user_id, lease_until__gt=now, is_speaking=True)
+        has_a_place = is_speaking and others.exclude(id=self.stream.id).count() < _share()
+        if not self.row().update(lease_until=now + LEASE, is_speaking=has_a_place):
             raise TakenOver
+        return has_a_place or not is_speaking
 
     def leave(self) -> None:
         self.row().update(lease_until=timezone.now())
@@ -56,12 +62,32 @@ def take_seat(session: Session, stream_id: str | None, last_segment_id: str | No
     stream.save()
     if stream_id is None:
         return Seat(stream, [], None)
-    turns = stream.turns.select_related("message").order_by("id")
-    latest = turns.last()
-    if received := turns.filter(message__key=last_segment_id).first():
-        turns = turns.filter(id__gt=received.id)
+    latest = stream.turns.order_by("id").last()
     resume_at = Position(latest.next_seq, latest.next_offset) if latest else Position(0, 0)
-    return Seat(stream, list(turns), resume_at)
+    return Seat(stream, _turns_after(stream, last_segment_id), resume_at)
+
+
+@transaction.atomic
+def end_for_good(
+    session: Session, stream_id: str | None, last_segment_id: str | None
+) -> list[Turn]:
+    """The missed finals of a stream that may not resume. No older socket can add to them."""
+    session.lock()
+    if (stream := session.streams.filter(key=stream_id).first()) is None:
+        return []
+    stream.epoch, stream.lease_until = stream.epoch + 1, timezone.now()
+    stream.save()
+    return _turns_after(stream, last_segment_id)
+
+
+def _turns_after(stream: Stream, segment_id: str | None) -> list[Turn]:
+    turns = stream.turns.select_related("message").order_by("id")
+    received = turns.filter(message__key=segment_id).first()
+    return list(turns.filter(id__gt=received.id) if received else turns)
+
+
+def _share() -> int:
+    return max(1, int(limits.commcoach_max_speakers * ONE_USERS_SHARE))
 
 
 def _admit(session: Session, open_streams: QuerySet[Stream]) -> None:
@@ -70,6 +96,6 @@ def _admit(session: Session, open_streams: QuerySet[Stream]) -> None:
         raise Failure("limit_exceeded", f"You already have {most} streams open.")
     room = limits.commcoach_max_speakers
     if own.filter(is_speaking=True).exists():
-        room = int(room * ONE_USERS_SHARE)
+        room = _share()
     if open_streams.filter(is_speaking=True).count() >= room:
         raise Failure("overloaded", "Too many people are speaking. Try again in a moment.")

@@ -65,9 +65,9 @@ class Stream:
         )
         self.turns = Turns(services, session, seat, self._chunks, send, answered=options.reply)
         self._converter = PcmConverter(options.sample_rate, options.channels)
-        self._recogniser = PacedRecogniser(services.recogniser)
+        self.recogniser = PacedRecogniser(services.recogniser)
         self._transcriber = Transcriber(
-            self._recogniser,
+            self.recogniser,
             self.turns,
             language,
             Rules(silence=session.instance.silence_ms / 1000),
@@ -83,10 +83,9 @@ class Stream:
         return self._transcriber.is_in_turn
 
     async def add(self, audio: messages.Audio) -> None:
-        if self._is_over():
-            return
-        if pcm := self._chunks.accept(audio.seq, audio.chunk):
-            self._recogniser.note(self._chunks.seconds(len(pcm)))
+        # While the stream ends, a chunk stays unsettled. Its ack shows that the socket lives.
+        if not self._is_over() and (pcm := self._chunks.accept(audio.seq, audio.chunk)):
+            self.recogniser.note(self._chunks.seconds(len(pcm)))
             self._put(_Chunk(pcm, time.monotonic()))
         await self._ack(audio.seq)
 
@@ -95,7 +94,7 @@ class Stream:
             self._put(_COMMIT)
 
     def end(self, ending: Ending) -> None:
-        """Everything that was acknowledged is still recognised and stored first."""
+        """Everything that came before is still recognised and stored first."""
         self._put(ending)
 
     def drop(self) -> None:
@@ -145,7 +144,7 @@ class Stream:
         except TimeoutError:
             return _COMMIT if self.is_in_turn else Ending("timeout")
         if time.monotonic() - began > LIVE_AFTER_SECONDS and self._waiting.empty():
-            self._recogniser.caught_up()
+            self.recogniser.caught_up()
         return item
 
     async def _hear(self, chunk: _Chunk) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import re
 import time
 from typing import IO, Any
 
@@ -18,7 +19,9 @@ LARGEST_PLAIN_BODY = 2**20
 QUEUED_FRAMES = 8
 POLL_SECONDS = 0.005
 DISCARD_SECONDS = 10
-_UPLOAD_ROUTES = (b"/audio/stream", b"/admin/avatars/")
+_UPLOAD_ROUTE = re.compile(
+    rb"/api/commcoach/[\w-]+/sessions/[\w-]+/audio/stream|/admin/avatars/avatar/(add|\d+/change)/"
+)
 
 
 class _Socket(WebSocketProtocol):  # type: ignore[misc]
@@ -55,7 +58,7 @@ class _Request(http_protocol.WebRequest):  # type: ignore[misc]
         # Twisted would parse form bodies in memory, before any authentication.
         self._parsePOSTFormSubmission = False
         path = self.channel._path.partition(b"?")[0]
-        is_upload = any(route in path for route in _UPLOAD_ROUTES)
+        is_upload = _UPLOAD_ROUTE.fullmatch(path)
         self._limit = limits.commcoach_max_upload_mb * 2**20 if is_upload else LARGEST_PLAIN_BODY
         if length and length > self._limit:
             self._refuse()

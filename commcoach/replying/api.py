@@ -1,30 +1,26 @@
 import asyncio
-import shutil
 from collections.abc import Callable
 from contextlib import aclosing
-from tempfile import TemporaryFile
 from uuid import UUID
 
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import StreamingHttpResponse
 from ninja import Router, Status
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.api import SESSION
 from commcoach.conversations.models import Session
 from commcoach.database import query
-from commcoach.instances import allowances
 from commcoach.instances.http_auth import CallerRequest
-from commcoach.limits import limits
 from commcoach.replying import ledger, posts
 from commcoach.replying.following import QUIET_SECONDS, Events, follow_reply, follow_session
 from commcoach.replying.runner import announce_change
 from commcoach.replying.sse import event_stream
+from commcoach.replying.uploads import read_recording
 from commcoach.services import Services, services_of
 from commcoach.wire import ClientId, Wire
-from voice.audio import RATE, Samples
+from voice.audio import Samples
 from voice.failure import Failure
 from voice.languages import parse_language
-from voice.recordings import decode_recording
 from voice.stt.whole import transcribe
 from voice.tasks import cancel
 
@@ -51,8 +47,7 @@ async def post_recording(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> StreamingHttpResponse:
     session, access = await _enter(request, instance_id, session_id)
-    recording = await asyncio.to_thread(_decode_body, request)
-    await query(allowances.upload_seconds().spend, session.user_id, len(recording) // RATE + 1)
+    recording = await read_recording(request, session.user_id)
     return event_stream(_answer_recording(services_of(request), session, recording), access)
 
 
@@ -88,13 +83,6 @@ async def _enter(
     """The caller's session, and a check that it still is."""
     session = await query(session_of, request.auth, instance_id, session_id)
     return session, lambda: session_of(request.auth.credentials.caller(), instance_id, session_id)
-
-
-def _decode_body(request: HttpRequest) -> Samples:
-    with TemporaryFile() as file:  # M4A needs seeking, which the request does not offer.
-        shutil.copyfileobj(request, file)
-        file.seek(0)
-        return decode_recording(file, limits.commcoach_max_upload_seconds)
 
 
 async def _answer_recording(services: Services, session: Session, recording: Samples) -> Events:

@@ -27,6 +27,7 @@ async def test_a_token_reaches_its_own_session_and_nothing_else(app, owner, sess
     for method, path in [
         ("GET", f"{other}/messages"),
         ("POST", f"{other}/token"),
+        ("DELETE", session),
         ("GET", f"{page.prefix}/sessions"),
         ("POST", f"{page.prefix}/sessions"),
     ]:

@@ -40,7 +40,7 @@ async def test_a_full_server_still_lets_a_stream_resume(owner, session, limit):
     assert await answer_to_open(owner) == "admitted"
 
 
-async def test_silent_streams_and_those_of_a_dead_server_take_no_place(owner, limit, monkeypatch):
+async def test_silent_streams_take_no_place(owner, limit, monkeypatch):
     limit(max_speakers=1, max_streams_per_user=2)
     monkeypatch.setattr(lifetime, "LEASE", timedelta(seconds=0.3))
     monkeypatch.setattr(lifetime, "SPEAKING_FOR_SECONDS", 0)
@@ -48,6 +48,23 @@ async def test_silent_streams_and_those_of_a_dead_server_take_no_place(owner, li
         assert await answer_to_open(owner) == "admitted"
         await until(lambda: not Stream.objects.filter(is_speaking=True))
     assert await answer_to_open(owner) == "limit_exceeded"
+
+
+async def test_streams_that_were_admitted_quiet_cannot_exceed_their_users_share(
+    app, owner, limit, monkeypatch
+):
+    monkeypatch.setattr(lifetime, "LEASE", timedelta(seconds=0.15))
+    streams = [await owner.stream(await owner.session(), reply=False) for _ in range(4)]
+    limit(max_speakers=3)
+    await until(lambda: Stream.objects.filter(is_speaking=True).count() == 2)
+    await asyncio.sleep(0.2)
+    assert await answer_to_open(app.client("teammate")) == "admitted"
+    for stream in streams:
+        await stream.say(word(1))
+        await stream.send("commit")
+    for stream in streams:
+        await stream.next("final", text="w1")
+    assert len(app.recogniser.clips(Lane.UPLOAD)) == 2
 
 
 async def test_a_dead_servers_seats_run_out(owner, session, limit):

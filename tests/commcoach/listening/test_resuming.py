@@ -10,6 +10,7 @@ from django.db import OperationalError
 from benchmarks.loopback import until
 from benchmarks.speaker import audio_message
 from commcoach.conversations.models import Message, Reply, Stream
+from commcoach.instances.models import Instance
 from commcoach.listening import stream as stream_module
 from commcoach.listening import turns as turns_module
 from tests.support.client import of_type
@@ -227,3 +228,25 @@ async def test_a_client_that_knows_only_the_specification_holds_ten_turns(owner,
         for n in range(1, 11)
         for line in [("user", f"w{n} w100"), ("assistant", f"Answer number {n}!")]
     ]
+
+
+async def test_a_resume_that_the_flag_refuses_still_gets_its_missed_finals(owner, session):
+    first = await owner.stream(session, **ID)
+    await first.say(sentence(1))
+    missed = await first.next("final")
+    Instance.objects.update(voice_provider="browserSpeech")
+    second = await owner.connect(session)
+    await second.send("open", **ID)
+    final, error, _ = await second.through("closed")
+    assert (final, error["code"], Stream.objects.get().epoch) == (missed, "provider_disabled", 2)
+
+
+async def test_chunks_are_acked_but_not_settled_while_a_stream_ends(app, owner, session):
+    app.recogniser.may_finish.clear()
+    speech = await owner.stream(session, **ID)
+    await speech.say(word(1))
+    await speech.send("close")
+    await speech.say(word(2))
+    await speech.next("ack", seq=6)
+    app.recogniser.may_finish.set()
+    assert (await speech.finish(), speech.settled) == (["w1"], 3)
