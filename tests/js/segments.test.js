@@ -20,6 +20,7 @@ test("the browser's recogniser is restarted, and its runs make one final", async
   globalThis.SpeechRecognition = class {
     start = () => runs.push(this);
     abort() {}
+    stop() {}
   };
   const provider = new BrowserSpeech(
     { onInterim() {}, onFinal: ({ text }) => finals.push(text) },
@@ -34,6 +35,13 @@ test("the browser's recogniser is restarted, and its runs make one final", async
   runs[1].onresult({ results: [[{ transcript: "Tag" }]] });
   t.mock.timers.tick(1000);
   assert.deepEqual([finals, runs.length, runs[0].lang], [["Guten Tag"], 3, "de-CH"]);
+
+  const stopping = provider.stop();
+  runs[2].onresult({ results: [[{ transcript: "Tschüss" }]] });
+  runs[2].onend();
+  t.mock.timers.tick(1);
+  await stopping;
+  assert.deepEqual([finals.at(-1), runs.length], ["Tschüss", 3]);
 });
 
 test("a silence ends a segment, unless the sound was too short", () => {

@@ -86,3 +86,14 @@ for (const [code, outcome] of [
     assert.deepEqual(heard, [outcome]);
   });
 }
+
+test("a close that gets no answer is sent again on a new connection", (t) => {
+  const { stream, sockets, say } = opened(t);
+  say();
+  stream.close();
+  sockets[0].says({ type: "ack", seq: 1, settled: 0 });
+  t.mock.timers.tick(45_000);
+  t.mock.timers.tick(250);
+  sockets[1].accept();
+  assert.deepEqual(names(sockets[1].sent), ["open", 1, "commit", "close"]);
+});

@@ -50,6 +50,7 @@ window.recognitions = [];
 window.SpeechRecognition = class {
   start = () => recognitions.push(this);
   abort() {}
+  stop = () => this.onend();
   hears = (transcript) => this.onresult({ results: [[{ transcript }]] });
 };
 

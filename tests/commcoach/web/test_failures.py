@@ -1,5 +1,7 @@
 """Each failure shows a banner that says what to do, and nothing falls back in silence."""
 
+import asyncio
+
 from playwright.async_api import expect
 
 from benchmarks.loopback import until
@@ -76,3 +78,37 @@ async def test_blocked_sound_offers_a_tap_to_hear(site, visitor):
     assert await visitor.page.evaluate("delete contexts[0].resume; playedSeconds") == 0
     await visitor.press("Tap to hear")
     await visitor.until("playedSeconds > 0.5")
+
+
+async def test_speech_that_the_stream_refused_can_still_be_sent(site, browse):
+    visitor, may_refuse = await browse(), asyncio.Event()
+
+    async def refuse(socket):
+        await may_refuse.wait()
+        socket.send('{"type": "error", "code": "overloaded", "message": "Full."}')
+        socket.send('{"type": "closed", "reason": "server"}')
+
+    await visitor.page.route_web_socket("**/stt/stream", refuse)
+    await visitor.log_in(site.url, site.password)
+    await visitor.press("Start talking")
+    await expect(visitor.page.locator("#debug-lines")).to_contain_text("MIC-START")
+    await visitor.say("Please keep these words.")
+    may_refuse.set()
+    await expect(visitor.banner).to_contain_text("Too many people")
+    await visitor.press("Send what I said")
+    await expect(visitor.said).to_contain_text("keep these words")
+
+
+async def test_the_page_recovers_when_access_comes_back(site, visitor):
+    await visitor.type("One")
+    await expect(visitor.answers).to_have_count(1)
+    memberships = site.sql("select * from instances_instance_members")
+    site.sql("delete from instances_instance_members")
+    try:
+        await expect(visitor.banner).to_contain_text("no longer available")
+        await asyncio.sleep(2)  # Until its one retry has been refused too.
+    finally:
+        for row in memberships:
+            site.sql("insert into instances_instance_members values (?, ?, ?)", *row)
+    await visitor.type("Two")
+    await expect(visitor.answers).to_have_count(2)

@@ -9,7 +9,7 @@ const DEFAULTS = {
   minSegmentDurationMs: 450,
   recordingChunkMs: 100,
 };
-const RESUME_WITHIN_MS = 1500;
+const RESUME_WITHIN_MS = 3000;
 
 /**
  * @typedef {object} CaptureCallbacks

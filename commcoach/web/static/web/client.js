@@ -41,7 +41,7 @@ export class Client {
    */
   async call(method, path, body) {
     const response = await this.#fetch(method, path, body, AbortSignal.timeout(30_000));
-    return response.status === 204 ? undefined : response.json();
+    return response.status === 204 ? undefined : response.json().catch(lostNetwork);
   }
 
   /** @param {string} sessionId */
@@ -63,7 +63,7 @@ export class Client {
   }
 
   /**
-   * Follows a session's events until the signal aborts. Each connection starts with `state`.
+   * Follows a session's events until the signal aborts or access ends. Each connection starts with `state`.
    * @param {string} sessionId
    * @param {{onEvent: (event: any) => unknown, onLost?: (problem: Problem) => void}} handlers
    * @param {AbortSignal} [signal]
@@ -81,8 +81,7 @@ export class Client {
           await onEvent(event);
         }
       } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        problem = error;
+        problem = error instanceof Problem ? error : new Problem("unexpected", String(error));
       }
       if (signal?.aborted) return;
       onLost?.(problem);

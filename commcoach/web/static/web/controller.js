@@ -81,6 +81,7 @@ export class Controller {
     await old?.sentenceEnd();
     if (!old || this.#provider !== old) return;
     this.#provider = undefined;
+    this.#show("");
     await Promise.all([old.stop(), this.start(providerName)]);
   }
 

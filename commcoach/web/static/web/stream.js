@@ -3,12 +3,20 @@ import { ResendBuffer } from "./resend-buffer.js";
 
 /** A dead connection often just falls silent. The server answers every chunk at once. */
 const ANSWER_WITHIN_MS = 5000;
+/** After the last chunk, only its recognition is awaited, and that can take a while. */
+const SETTLE_WITHIN_MS = 45_000;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
 /** Below the server's limit on unsettled audio, and above its longest turn. */
 const WINDOW_SECONDS = 240;
 const MOST_KEPT_SECONDS = 900;
-const PASSING_ERRORS = ["stt_failed", "stt_unavailable", "seq_gap", "overloaded"];
+export const PASSING_ERRORS = [
+  "stt_failed",
+  "stt_unavailable",
+  "seq_gap",
+  "overloaded",
+  "limit_exceeded",
+];
 const MOST_FAILURES_IN_A_ROW = 5;
 
 /**
@@ -63,6 +71,8 @@ class SttStream {
   #socket;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #settleTimer;
   #hasOpened = false;
   #isReady = false;
   #isClosing = false;
@@ -89,8 +99,8 @@ class SttStream {
     if (this.#isClosing) return;
     this.#buffer.addAudio(toBase64(pcm), pcm.length / this.#options.sampleRate);
     if (this.#buffer.seconds > MOST_KEPT_SECONDS) {
-      this.#handlers.onError?.({ code: "offline", message: "The server has been away too long." });
-      this.close();
+      this.#fail({ code: "offline", message: "The server has been away too long." });
+      this.#lost("server");
     }
     this.#flush();
   }
@@ -168,7 +178,7 @@ class SttStream {
   }
 
   #flush() {
-    if (!this.#isReady || this.#hasSentClose) return;
+    if (!this.#isReady) return;
     for (const frame of this.#buffer.takeUnsent(WINDOW_SECONDS)) {
       this.#socket?.send(JSON.stringify(frame));
       if (frame.type === "audio") {
@@ -176,15 +186,20 @@ class SttStream {
         this.#expectAnswer();
       }
     }
-    if (this.#isClosing && !this.#buffer.hasUnsent) {
+    if (this.#isClosing && !this.#hasSentClose && !this.#buffer.hasUnsent) {
       this.#socket?.send(JSON.stringify({ type: "close" }));
       this.#hasSentClose = true;
+    }
+    clearTimeout(this.#settleTimer);
+    if (this.#isClosing || this.#buffer.seconds) {
+      this.#settleTimer = setTimeout(() => this.#lost("server"), SETTLE_WITHIN_MS);
     }
   }
 
   /** @param {string} reason */
   #lost(reason) {
     this.#stopTimer();
+    clearTimeout(this.#settleTimer);
     if (this.#socket) {
       this.#socket.onclose = this.#socket.onmessage = this.#socket.onopen = null;
       this.#socket.close();

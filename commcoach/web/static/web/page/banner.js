@@ -37,6 +37,8 @@ const advice = () => ({
 
 /** @typedef {{label: string, action: () => void}} Remedy */
 
+const SELF_EXPLANATORY = ["overloaded", "no_speech", "reply_lost"];
+
 let shown = "";
 
 /**
@@ -44,8 +46,9 @@ let shown = "";
  * @param {Remedy} [remedy]
  */
 export function showProblem({ code = "", message }, remedy) {
+  if (code === "closed") return; // The user has moved on to another session.
   show(code, advice()[code] ?? gettext("Something went wrong. Try again."), remedy);
-  element("detail").textContent = message;
+  element("detail").textContent = SELF_EXPLANATORY.includes(code) ? "" : message;
   element("banner").className = "";
 }
 

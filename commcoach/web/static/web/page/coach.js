@@ -1,7 +1,9 @@
 import { Controller } from "../controller.js";
 import { Player } from "../player.js";
+import { Problem } from "../problem.js";
 import { BrowserSpeech } from "../providers/browser-speech.js";
 import { StreamedStt } from "../providers/streamed-stt.js";
+import { PASSING_ERRORS } from "../stream.js";
 import { hideBanner, showNotice, showProblem } from "./banner.js";
 import { renderControls, renderLevel } from "./controls.js";
 import { Conversation } from "./conversation.js";
@@ -18,8 +20,10 @@ export class Coach {
   #session;
   /** @type {Promise<Session> | undefined} */
   #opening;
+  #attempt = 0;
   #activity = { link: "listening", isUploading: false };
   #isSwitching = false;
+  #mustSwitch = false;
   #unsent = { text: "", id: "" };
 
   player = new Player({
@@ -44,7 +48,7 @@ export class Coach {
       if (isStored) this.#conversation.showMessage({ id, role: "user", text });
       else this.send(text).catch(showProblem);
     },
-    onProblem: showProblem,
+    onProblem: (problem) => this.#showListeningProblem(problem),
     onChange: () => this.render(),
   });
 
@@ -55,6 +59,10 @@ export class Coach {
 
   get sessionId() {
     return this.#session?.id;
+  }
+
+  get hasUnsentSpeech() {
+    return this.#activity.link === "reconnecting";
   }
 
   render() {
@@ -73,6 +81,7 @@ export class Coach {
       this.controller.stop();
     } else {
       const [provider] = await Promise.all([this.#provider(), this.#ensureSession()]);
+      this.#mustSwitch = false;
       await this.controller.start(provider);
     }
   }
@@ -128,14 +137,16 @@ export class Coach {
     if (!this.controller.isMicOn || this.#isSwitching) return;
     this.#isSwitching = true;
     try {
-      const provider = await this.#provider();
-      if (provider === this.controller.providerName) return;
+      // A lost connection is already shown by the session, and the next check tries again.
+      const provider = await this.#provider().catch(() => "");
+      if (!provider || (provider === this.controller.providerName && !this.#mustSwitch)) return;
       const text =
         provider === "streamedStt"
           ? gettext("Your speech is now recognised by this server.")
           : gettext("Your speech is now recognised by your browser.");
       showNotice("provider", text);
       await this.#session?.holdSoundDuring(this.controller.switchTo(provider));
+      this.#mustSwitch = false;
     } finally {
       this.#isSwitching = false;
     }
@@ -147,6 +158,8 @@ export class Coach {
   }
 
   #ensureSession() {
+    if (this.#session?.isCutOff)
+      return this.#open(this.#client.call("GET", `/sessions/${this.sessionId}`));
     const choices = {
       language: element("language").value,
       avatarId: element("avatar").value || null,
@@ -162,9 +175,12 @@ export class Coach {
       player: this.player,
       onChange: () => this.render(),
     };
+    this.#forgetSession();
+    const attempt = this.#attempt;
     this.#opening = (async () => {
       try {
         const session = new Session(await request, parts);
+        if (attempt !== this.#attempt) throw new Problem("closed");
         this.#session = session;
         const avatar = [...element("avatar").options].find(
           ({ value }) => value === session.avatarId,
@@ -174,7 +190,7 @@ export class Coach {
         rememberInAddress(session.id);
         return session;
       } catch (problem) {
-        this.#forgetSession();
+        if (attempt === this.#attempt) this.#forgetSession();
         throw problem;
       }
     })();
@@ -182,6 +198,8 @@ export class Coach {
   }
 
   #forgetSession() {
+    this.#attempt++;
+    this.#activity.link = "listening";
     this.#session?.close();
     this.#session = this.#opening = undefined;
     rememberInAddress();
@@ -193,24 +211,63 @@ export class Coach {
    */
   #newProvider(name, events) {
     const session = /** @type {Session} */ (this.#session);
-    if (name !== "streamedStt")
-      return new BrowserSpeech(events, { language: session.language, log });
-    return new StreamedStt(events, {
+    // A provider can outlast its session on the page, while it delivers its last words.
+    const isShown = () => this.sessionId === session.id;
+    /** @type {typeof events} */
+    const own = {
+      onInterim: (text) => isShown() && events.onInterim(text),
+      onFinal: (final) => isShown() && events.onFinal(final),
+      onFailed: (problem) => isShown() && events.onFailed(problem),
+    };
+    if (name !== "streamedStt") return new BrowserSpeech(own, { language: session.language, log });
+    return new StreamedStt(own, {
       instanceId: this.#client.instanceId,
       sessionId: session.id,
       log,
       onLevel: renderLevel,
-      onLink: (link, problem) => {
-        if (problem) showProblem(problem);
-        else if (link !== "reconnecting" && this.#activity.link === "reconnecting") hideBanner();
-        this.#activity.link = link;
-        this.render();
+      onLink: (link, problem) => isShown() && this.#showLink(link, problem),
+      onDisabled: () => {
+        this.#mustSwitch = true;
+        this.checkProvider();
       },
-      onDisabled: () => this.checkProvider().catch(showProblem),
-      upload: (wav) =>
-        session
-          .upload(wav)
-          .catch((problem) => problem.code === "no_speech" || showProblem(problem)),
+      upload: (recording) => this.#rescue(session, recording),
+    });
+  }
+
+  /**
+   * @param {string} link
+   * @param {Problem} [problem]
+   */
+  #showLink(link, problem) {
+    if (problem) showProblem(problem);
+    else if (link !== "reconnecting" && this.#activity.link === "reconnecting")
+      hideBanner(...PASSING_ERRORS);
+    this.#activity.link = link;
+    this.render();
+  }
+
+  /**
+   * @param {Problem} problem
+   * @param {Session} [session]
+   */
+  #showListeningProblem(problem, session = this.#session) {
+    const { recording } = problem;
+    if (!(recording && session)) return showProblem(problem);
+    showProblem(problem, {
+      label: gettext("Send what I said"),
+      action: () => this.#rescue(session, recording),
+    });
+  }
+
+  /**
+   * Uploads speech that the stream did not take.
+   * @param {Session} session
+   * @param {Blob} recording
+   */
+  async #rescue(session, recording) {
+    await session.upload(recording).catch((problem) => {
+      if (problem.code !== "no_speech")
+        this.#showListeningProblem(Object.assign(problem, { recording }), session);
     });
   }
 }

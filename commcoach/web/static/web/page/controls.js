@@ -35,7 +35,11 @@ export function renderLevel(level) {
  * @param {Activity} activity
  */
 function statusOf({ state, muted, canResume, isMicOn }, { link, isThinking, isUploading }) {
-  if (link === "reconnecting") return gettext("Reconnecting… Keep talking, your words are kept.");
+  if (link === "reconnecting") {
+    return isMicOn && !muted
+      ? gettext("Reconnecting… Keep talking, your words are kept.")
+      : gettext("Reconnecting… Keep this page open.");
+  }
   if (state === "botSpeaking") return gettext("Your coach is speaking. Tap to interrupt.");
   if (isUploading) return gettext("Recognising the recording…");
   if (muted) return gettext("Muted");

@@ -52,8 +52,8 @@ setUpHistory(client, {
 });
 setUpDebugPanel();
 
-// A lost connection is already shown, by the session.
-setInterval(() => coach.checkProvider().catch(() => {}), FLAG_CHECK_MS);
+setInterval(() => coach.checkProvider(), FLAG_CHECK_MS);
+addEventListener("beforeunload", (event) => coach.hasUnsentSpeech && event.preventDefault());
 
 for (const id of ["talk", "upload", "send"]) element(id).disabled = false;
 const [reopened] = location.hash.match(/[0-9a-f-]{36}/) ?? [];

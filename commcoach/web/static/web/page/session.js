@@ -1,3 +1,4 @@
+import { Problem } from "../problem.js";
 import { hideBanner, showNotice, showProblem } from "./banner.js";
 import { log } from "./debug.js";
 
@@ -20,6 +21,8 @@ export class Session {
   /** @type {any[] | undefined} Sound that waits until the user has finished. */
   #held;
   #speaking = "";
+  /** Its events have stopped for good, because access to it had ended. */
+  isCutOff = false;
 
   /**
    * @param {{id: string, language: string, avatarId: string | null}} details
@@ -46,7 +49,7 @@ export class Session {
           else this.#receive(event);
           this.#parts.onChange();
         },
-        /** @param {import("../problem.js").Problem} problem */
+        /** @param {Problem} problem */
         onLost: (problem) => {
           this.#running.clear();
           this.#parts.player.finish();
@@ -55,7 +58,10 @@ export class Session {
           reject(problem);
         },
       };
-      this.#parts.client.follow(this.id, handlers, this.#following.signal);
+      this.#parts.client.follow(this.id, handlers, this.#following.signal).then(() => {
+        this.isCutOff = true;
+        reject(new Problem("closed"));
+      });
     });
   }
 
@@ -115,7 +121,7 @@ export class Session {
     const { messages } = await this.#parts.client.call("GET", `/sessions/${this.id}/messages`);
     if (this.#following.signal.aborted) return;
     this.#parts.conversation.replaceAll(messages);
-    hideBanner("network", "unavailable");
+    hideBanner("network", "unavailable", "unexpected");
     if (state === "running") this.#running.add(replyId);
     if (state === "failed") this.#offerAgain({ code: "reply_lost", message: "" });
   }

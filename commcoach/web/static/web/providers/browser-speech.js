@@ -43,9 +43,9 @@ export class BrowserSpeech {
 
   /** @param {boolean} isHearing */
   setHearing(isHearing) {
+    if (this.#isHearing && !isHearing) this.#collectLastWords();
     this.#isHearing = isHearing;
-    if (isHearing) this.#listen();
-    else this.#endTurn();
+    this.#listen();
   }
 
   /** @returns {Promise<void>} */
@@ -56,7 +56,18 @@ export class BrowserSpeech {
 
   async stop() {
     this.#isStarted = false;
-    this.#endTurn();
+    await this.#collectLastWords();
+  }
+
+  /** `stop` ends the recording at once, but still delivers the words that are on their way. */
+  async #collectLastWords() {
+    const recognition = this.#recognition;
+    if (!recognition) return this.#endTurn();
+    const ended = new Promise((resolve) => this.#awaitingSentenceEnd.push(() => resolve(0)));
+    recognition.onend = () => this.#endTurnAfter(0);
+    this.#endTurnAfter(SILENCE_TIMEOUT_MS);
+    recognition.stop();
+    await ended;
   }
 
   #listen() {
@@ -121,7 +132,8 @@ export class BrowserSpeech {
    * @param {string} [detail]
    */
   #fail(code, detail) {
-    this.stop();
+    this.#isStarted = false;
+    this.#endTurn();
     this.#events.onFailed(new Problem(code, detail));
   }
 }

@@ -5,6 +5,7 @@ import { openSttStream } from "../stream.js";
 
 /** In a loud room the level never shows the end of a sentence. */
 const LONGEST_HANDOVER_MS = 20_000;
+const SHORTEST_LEFT_OVER_SECONDS = 0.3;
 
 /**
  * @typedef {object} StreamedContext
@@ -69,8 +70,16 @@ export class StreamedStt {
     this.#capture.stopCapture();
     this.#stream?.close();
     await this.#closed;
-    const leftOver = joined(this.#leftOver?.splice(0) ?? []);
-    if (leftOver.length) await this.#context.upload(toWav(leftOver, this.#capture.sampleRate));
+    const recording = this.#takeLeftOver();
+    if (recording) await this.#context.upload(recording);
+  }
+
+  #takeLeftOver() {
+    const { sampleRate } = this.#capture;
+    const pcm = joined(this.#leftOver?.splice(0) ?? []);
+    return pcm.length > SHORTEST_LEFT_OVER_SECONDS * sampleRate
+      ? toWav(pcm, sampleRate)
+      : undefined;
   }
 
   /** @param {Int16Array} pcm */
@@ -122,10 +131,9 @@ export class StreamedStt {
         log("STT-CLOSE", reason);
         this.#stream = undefined;
         onLink("listening");
-        if (problem?.code === "provider_disabled") {
-          this.#leftOver = unsettled;
-          this.#context.onDisabled();
-        } else if (problem) this.#fail(problem);
+        if (problem) this.#leftOver = unsettled;
+        if (problem?.code === "provider_disabled") this.#context.onDisabled();
+        else if (problem) this.#fail(problem);
         onClosed();
       },
     };
@@ -135,9 +143,9 @@ export class StreamedStt {
 
   /** @param {Problem} problem */
   #fail(problem) {
-    this.#leftOver = []; // The last chunk must not open another stream.
+    this.#leftOver ??= []; // The last chunk must not open another stream.
     this.#capture.stopCapture();
-    this.#leftOver = [];
+    problem.recording = this.#takeLeftOver();
     this.#stream?.close();
     this.#events.onFailed(problem);
   }
