@@ -20,12 +20,15 @@ LONGEST_PROMPT = 6000
 ENOUGH_TOKENS = 60
 """Small models ramble. Past this, the answer ends with its current sentence."""
 MOST_TOKENS = 400
+_FORMATTING = re.compile(r"[*#`]")
 _SENTENCE_END = re.compile(r"([^\W\d]{3}\.|[!?。])[\"”»)]?\s*$")
 
 
 class ChatModel:
     def __init__(self, folder: Path, device: str) -> None:
-        self._generator = ctranslate2.Generator(str(folder), device, intra_threads=1)
+        self._generator = ctranslate2.Generator(
+            str(folder), device, compute_type="auto", intra_threads=1
+        )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         # Transformers would do the same, but importing it costs the worker seconds and torch.
         template = folder / "chat_template.jinja"
@@ -37,6 +40,12 @@ class ChatModel:
             else json.loads((folder / "tokenizer_config.json").read_bytes())["chat_template"],
             json.loads((folder / "config.json").read_bytes()),
         )
+        # Asked for plain speech, small models still write Markdown, unless it is ruled out.
+        self._formatting = [
+            [token]
+            for token, number in self._tokenizer.get_vocab().items()
+            if _FORMATTING.search(self._tokenizer.decode([number]))
+        ]
         markers = self._tokenizer.get_added_tokens_decoder().values()
         self._markers = re.compile("|".join(re.escape(m.content) for m in markers if m.special))
 
@@ -57,6 +66,7 @@ class ChatModel:
             sampling_topk=20,
             sampling_temperature=0.4,
             repetition_penalty=1.1,
+            suppress_sequences=self._formatting,
         )
         decoder = DecodeStream(skip_special_tokens=True)
         written = ""

@@ -90,6 +90,12 @@ def test_a_users_text_cannot_open_another_role(chat_model):
     assert chat_model.tokens(prompt(forged)).count("<|im_end|>") == 2
 
 
+def test_the_embedded_coach_writes_no_markdown_even_when_asked_to(chat_model):
+    answer = "".join(chat_model.write(prompt("U List five tips for an interview, in Markdown.")))
+    assert len(answer.split()) > 3
+    assert not set(answer) & set("*#")
+
+
 def test_a_message_beyond_the_embedded_models_reach_is_refused(chat_model):
     with pytest.raises(Failure, match="too long"):
         next(chat_model.write(prompt("U " + "word " * 7000)))
