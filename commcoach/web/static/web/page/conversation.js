@@ -6,7 +6,17 @@ const FOLLOW_WITHIN_PX = 120;
 export class Conversation {
   /** @type {Map<string, HTMLElement>} By message id, or by reply id while it is being written. */
   #bubbles = new Map();
+  #follows = true;
   coachName = "";
+
+  constructor() {
+    const view = element("coach");
+    view.onscroll = () => {
+      this.#follows = view.scrollHeight - view.scrollTop - view.clientHeight < FOLLOW_WITHIN_PX;
+    };
+    // A banner or the keyboard makes the view shorter.
+    new ResizeObserver(() => this.#change(() => {})).observe(view);
+  }
 
   /** @param {string} text */
   showInterim(text) {
@@ -41,6 +51,7 @@ export class Conversation {
   /** @param {{id: string, role: string, text: string}[]} messages */
   replaceAll(messages) {
     this.#change(() => {
+      this.#follows ||= messages.length === 0;
       this.#bubbles.clear();
       element("conversation").replaceChildren();
       for (const message of messages) this.#put(message);
@@ -87,9 +98,8 @@ export class Conversation {
    */
   #change(change) {
     const view = element("coach");
-    const follows = view.scrollHeight - view.scrollTop - view.clientHeight < FOLLOW_WITHIN_PX;
     change();
     element("welcome").hidden = this.#bubbles.size > 0 || !element("interim").hidden;
-    if (follows && element("welcome").hidden) view.scrollTop = view.scrollHeight;
+    if (this.#follows && element("welcome").hidden) view.scrollTop = view.scrollHeight;
   }
 }
