@@ -51,7 +51,9 @@ def loudspeaker(tmp_path):
             server.terminate()
 
 
-async def test_its_fake_microphones_tone_keeps_its_pitch_at_the_stated_rate(site, loudspeaker, tmp_path):
+async def test_its_fake_microphones_tone_keeps_its_pitch_at_the_stated_rate(
+    site, loudspeaker, tmp_path
+):
     firefox = installed("firefox-esr", "firefox")
     lines = [f'user_pref("{name}", {json.dumps(value)});' for name, value in PREFERENCES.items()]
     (tmp_path / "user.js").write_text("\n".join(lines))
