@@ -2,10 +2,12 @@ import asyncio
 import itertools
 import json
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from django.db import OperationalError
+from websockets.exceptions import ConnectionClosed
 
 from benchmarks.loopback import until
 from benchmarks.speaker import audio_message
@@ -95,9 +97,8 @@ async def test_any_frames_get_a_protocol_answer_and_leave_no_task(app, owner, se
         good = audio_message(seq, chance.randbytes(chance.randint(0, 3000)))
         frames.append(chance.choice([text, text, good, text[:-3], chance.randbytes(5), "[" * 5000]))
     for frame in [*frames, '{"type": "close"}']:
-        if of_type(speech.seen, "closed"):
-            break
-        await speech.socket.send(frame)
+        with suppress(ConnectionClosed):  # A refusal ends the stream.
+            await speech.socket.send(frame)
         await asyncio.sleep(0.005)
     await speech.through("closed")
     await speech.socket.wait_closed()

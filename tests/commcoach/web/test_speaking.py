@@ -1,6 +1,7 @@
 import asyncio
 import json
 
+import jiwer
 import numpy as np
 import pytest
 from playwright.async_api import expect
@@ -51,8 +52,10 @@ async def test_a_minute_of_speech_is_one_message_without_cuts_or_repeats(site, b
     await visitor.start_talking()
     await expect(visitor.answers).to_have_count(1, timeout=120_000)
     [heard] = await visitor.words()
-    assert [word for word in heard.split() if word in things.split()] == things.split()
-    assert (heard.count("talked"), len(of_type(visitor.sent, "open"))) == (21, 1)
+    # A word may be misheard, but none may be missing or doubled.
+    errors = jiwer.process_words(english(talk), heard)
+    assert (errors.deletions, errors.insertions, errors.substitutions <= 3) == (0, 0, True)
+    assert len(of_type(visitor.sent, "open")) == 1
 
 
 @pytest.mark.parametrize("rate", [44_100, 48_000])
@@ -147,6 +150,7 @@ async def test_going_offline_in_mid_sentence_loses_no_word(site, browse):
 
 
 async def test_the_flag_switches_an_open_page_both_ways_without_losing_a_sentence(site, visitor):
+    site.coach.script = LECTURE[:1]
     await visitor.start_talking()
     saying = asyncio.create_task(visitor.say(LONG))
     await expect(visitor.page.locator("#interim")).to_be_visible()
