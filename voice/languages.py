@@ -28,3 +28,7 @@ def parse_language(tag: str) -> str:
 
 def english_name(code: str) -> str:
     return langcodes.Language.get(code).display_name("en")
+
+
+def has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)

@@ -13,7 +13,7 @@ from faster_whisper.transcribe import get_compression_ratio
 
 from voice.audio import RATE, Samples
 from voice.failure import Failure
-from voice.languages import AUTO
+from voice.languages import AUTO, has_words
 from voice.stt.activity import is_clearly_speech
 from voice.stt.recogniser import Clip, Recognition
 
@@ -58,7 +58,7 @@ class _Decoding:
 
     def is_invented_for(self, clip: Clip) -> bool:
         """Whisper writes something for any sound. Its doubt counts if Silero shares it."""
-        if not any(character.isalnum() for character in self.text):
+        if not has_words(self.text):
             return True
         if self.is_a_guess and self.no_speech_probability > LIKELY_NO_SPEECH:
             return True

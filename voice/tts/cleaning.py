@@ -3,6 +3,8 @@
 import regex
 from markdown_it import MarkdownIt
 
+from voice.languages import has_words
+
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _MARKDOWN.disable("reference")  # It would swallow a line such as "[Pause]: breathe".
 
@@ -33,4 +35,4 @@ def speakable(text: str) -> str:
         elif block.type in ("fence", "code_block"):
             blocks.append(block.content)
     lines = (" ".join(_UNSPOKEN.sub("", _SEPARATORS.sub(" ", block)).split()) for block in blocks)
-    return "\n".join(line for line in lines if any(character.isalnum() for character in line))
+    return "\n".join(filter(has_words, lines))

@@ -38,6 +38,10 @@ class TtsConfig(DataConfig):
     tts_failures_before_skipping: PositiveInt = 3
     tts_cool_down_sec: PositiveFloat = 30
 
+    @property
+    def service_key(self) -> str:
+        return self.tts_service_key.get_secret_value().strip()
+
     def voices_dir(self) -> Path:
         return (self.tts_voices_dir or self.data_dir() / "voices").expanduser().resolve()
 

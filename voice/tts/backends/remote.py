@@ -27,7 +27,7 @@ class RemoteSynthesiser:
         self._url, self._open_timeout = config.remote(name)
         self._rate = config.tts_sample_rate
         self._clones = clones
-        key = config.tts_service_key.get_secret_value().strip()
+        key = config.service_key
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
 
     async def speak(self, utterance: Utterance) -> Speech:

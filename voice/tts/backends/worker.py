@@ -10,6 +10,7 @@ from voice.failure import Failure
 from voice.jobs.bus import Bus, Payload
 from voice.jobs.client import Loading, run_job
 from voice.jobs.job import Job
+from voice.languages import has_words
 from voice.tts.sentences import split_sentences
 from voice.tts.synthesiser import (
     LONGEST_CHUNK_MS,
@@ -58,7 +59,7 @@ class WorkerSynthesiser:
         profile: Counter[str] = Counter()
         is_resolved = False
         for sentence in split_sentences(utterance.text, utterance.language):
-            if not any(character.isalnum() for character in sentence):
+            if not has_words(sentence):
                 continue
             job_input = common | {"text": sentence.strip()}
             job = run_job(self._bus, f"tts.{self._name}", LANE, job_input, seconds=DEADLINE_SECONDS)

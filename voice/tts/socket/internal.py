@@ -22,7 +22,7 @@ def is_loopback(host: str) -> bool:
 
 
 def has_key(scope: Any, config: TtsConfig) -> bool:
-    key = config.tts_service_key.get_secret_value().strip()
+    key = config.service_key
     sent = headers_of(scope).get("authorization", "")
     return not key or secrets.compare_digest(sent.encode(), f"Bearer {key}".encode())
 

@@ -19,7 +19,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         config, name = TtsConfig(), options["backend"]
-        if not (is_loopback(options["host"]) or config.tts_service_key.get_secret_value().strip()):
+        if not (is_loopback(options["host"]) or config.service_key):
             raise CommandError("Set TTS_SERVICE_KEY, here and on the server, to leave loopback.")
 
         def announce(address: str) -> None:
