@@ -25,7 +25,8 @@ def from_pcm(pcm: bytes) -> Samples:
 
 
 def to_pcm(samples: Samples) -> bytes:
-    return np.clip(np.rint(samples * 32768), -32768, 32767).astype("<i2").tobytes()
+    scaled = samples * 32768
+    return np.rint(scaled, out=scaled).clip(-32768, 32767, out=scaled).astype("<i2").tobytes()
 
 
 def to_wav(pcm: bytes, rate: int) -> bytes:
@@ -48,7 +49,9 @@ class PcmConverter:
         pcm = self._partial_frame + pcm
         whole = len(pcm) - len(pcm) % (2 * self._channels)
         self._partial_frame = pcm[whole:]
-        mono: Samples = from_pcm(pcm[:whole]).reshape(-1, self._channels).mean(axis=1)
+        mono = from_pcm(pcm[:whole])
+        if self._channels > 1:
+            mono = mono.reshape(-1, self._channels).mean(axis=1)
         return self._resampler.resample_chunk(mono) if self._resampler else mono
 
     def flush(self) -> Samples:

@@ -1,12 +1,16 @@
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+import platformdirs
 from pydantic import BeforeValidator, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 T = TypeVar("T")
 
-CHECKOUT = Path(__file__).resolve().parent.parent
+PACKAGES = Path(__file__).resolve().parent.parent
+_IS_CHECKOUT = (PACKAGES / "manage.py").exists() and (PACKAGES / "Makefile").exists()
+HOME = PACKAGES if _IS_CHECKOUT else platformdirs.user_data_path("commcoach")
+COMMAND = "manage.py" if _IS_CHECKOUT else "commcoach"
 
 
 def _split(value: object) -> object:
@@ -40,13 +44,19 @@ class Config(BaseSettings):
             problems = (f"{str(p['loc'][0]).upper()}: {p['msg']}" for p in error.errors())
             raise InvalidSetting(f"Invalid setting {'; '.join(problems)}.") from None
         except SettingsError as error:
-            raise InvalidSetting(f"Invalid setting: {error}.") from None
+            field = str(error).split('"')[1]
+            raise InvalidSetting(f"Invalid setting {field.upper()}: It should be JSON.") from None
+        except UnicodeDecodeError:
+            raise InvalidSetting("The file .env is not UTF-8. Save it as that.") from None
 
 
 class DataConfig(Config):
-    commcoach_data_dir: Path = CHECKOUT / "data"
+    commcoach_data_dir: Path = HOME / "data"
 
     def data_dir(self) -> Path:
         folder = self.commcoach_data_dir.expanduser().resolve()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InvalidSetting(f"Invalid setting COMMCOACH_DATA_DIR: {error}.") from None
         return folder

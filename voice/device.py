@@ -1,4 +1,5 @@
 import ctypes
+import os
 import sys
 from functools import cache
 from importlib import metadata
@@ -9,6 +10,11 @@ import structlog
 log = structlog.get_logger()
 
 _CUBLAS = "libcublas.so.12"
+
+
+def usable_cores() -> int:
+    """A container or `taskset` can allow fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @cache

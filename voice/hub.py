@@ -5,9 +5,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -15,7 +16,7 @@ import structlog
 from filelock import FileLock
 from huggingface_hub import snapshot_download
 
-from voice.config import Config
+from voice.config import PACKAGES, Config
 from voice.failure import Failure
 
 log = structlog.get_logger()
@@ -57,7 +58,7 @@ class Model:
 
 
 def cache_folder(name: str) -> Path:
-    return HubConfig().commcoach_model_dir / name.replace("/", "--")
+    return HubConfig().commcoach_model_dir.expanduser().resolve() / name.replace("/", "--")
 
 
 def is_on_disk(model: Model, weights: str) -> bool:
@@ -66,12 +67,7 @@ def is_on_disk(model: Model, weights: str) -> bool:
 
 def ctranslate2_folder(model: Model, weights: str) -> Path:
     """The model in CTranslate2's format. Once it is on disk, this needs no network."""
-    home = _ctranslate2_home(model, weights)
-    if not home.exists():
-        home.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{home}.lock"):
-            if not home.exists():
-                _install(model, weights, home)
+    home = built_once(_ctranslate2_home(model, weights), partial(_install, model, weights))
     if not (home / "tokenizer.json").exists():
         # faster-whisper would quietly download another model's tokenizer.
         raise Failure(
@@ -81,30 +77,50 @@ def ctranslate2_folder(model: Model, weights: str) -> Path:
     return home
 
 
+def built_once(home: Path, build: Callable[[Path], None]) -> Path:
+    """Has `build` create the folder, unless it exists. It appears whole or not at all."""
+    if not home.exists():
+        home.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{home}.lock"), tempfile.TemporaryDirectory(dir=home.parent) as scratch:
+            if not home.exists():
+                build(built := Path(scratch) / "model")
+                built.rename(home)
+    return home
+
+
+def run_converter(module: str, *arguments: str | Path) -> None:
+    """In a process of its own, which takes its gigabyte of memory with it when it ends."""
+    command = [sys.executable, "-m", module, *arguments]
+    result = subprocess.run(command, cwd=PACKAGES, capture_output=True, text=True, check=False)  # noqa: S603
+    if result.returncode:
+        raise RuntimeError(f"Conversion failed: {result.stderr[-500:]}")
+
+
+def derived_folder(source: Path, kind: str) -> Path:
+    """Where a conversion of the folder belongs. Replacing one of its files leads to a new one."""
+    contents = sorted((str(file), file.stat().st_mtime_ns) for file in source.resolve().iterdir())
+    digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:12]
+    return cache_folder(f"{source.name}-{digest}-{kind}")
+
+
 def _ctranslate2_home(model: Model, weights: str) -> Path:
     folder = Path(model.name).expanduser()
     if (folder / "model.bin").is_file():
         return folder
-    if not folder.is_dir():
-        return cache_folder(f"{model.name}-{weights}")
-    # Replacing a file in the folder leads to a new conversion.
-    contents = sorted((str(file), file.stat().st_mtime_ns) for file in folder.resolve().iterdir())
-    digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:12]
-    return cache_folder(f"{folder.name}-{digest}-{weights}")
+    if folder.is_dir():
+        return derived_folder(folder, weights)
+    return cache_folder(f"{model.name}-{weights}")
 
 
-def _install(model: Model, weights: str, home: Path) -> None:
+def _install(model: Model, weights: str, target: Path) -> None:
     source = Path(model.name).expanduser()
     if not source.is_dir():
         source = _download(model.name)
-    with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
-        built = Path(scratch) / "model"
-        if (source / "model.bin").exists():
-            shutil.copytree(source, built)
-        else:
-            log.info("model.converting", model=model.name)
-            _convert(source, built, weights)
-        built.rename(home)
+    if (source / "model.bin").exists():
+        shutil.copytree(source, target)
+    else:
+        log.info("model.converting", model=model.name)
+        _convert(source, target, weights)
 
 
 def _download(name: str) -> Path:
@@ -117,12 +133,8 @@ def _download(name: str) -> Path:
 
 
 def _convert(source: Path, target: Path, weights: str) -> None:
-    # In a process of its own, which takes torch's gigabyte with it when it ends.
-    command = [sys.executable, "-m", "ctranslate2.converters.transformers"]
-    command += ["--model", str(source), "--output_dir", str(target), "--quantization", weights]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)  # noqa: S603
-    if result.returncode:
-        raise RuntimeError(f"Conversion failed: {result.stderr[-500:]}")
+    options = "--model", source.resolve(), "--output_dir", target, "--quantization", weights
+    run_converter("ctranslate2.converters.transformers", *options)
     for name in _SIDE_FILES:
         if (source / name).exists():
             shutil.copyfile(source / name, target / name)

@@ -33,8 +33,8 @@ def text_of(*numbers):
 
 
 class LevelDetector:
-    def speech_probability(self, frame):
-        return float(frame.any())
+    def speech_probabilities(self, frames):
+        return [float(frame.any()) for frame in frames]
 
 
 class WordReader:

@@ -23,7 +23,7 @@ _CONTEXT_SAMPLES = 64
 
 
 class Detector(Protocol):
-    def speech_probability(self, frame: Samples) -> float: ...
+    def speech_probabilities(self, frames: Samples) -> list[float]: ...
 
 
 class SpeechDetector:
@@ -35,19 +35,29 @@ class SpeechDetector:
         self._skipped: deque[Samples] = deque(maxlen=_WARM_UP_FRAMES)
         self._silero = _Silero()
 
-    def speech_probability(self, frame: Samples) -> float:
-        if self._gate.is_speech(to_pcm(frame[:_GATE_SAMPLES]), RATE):
-            self._open_for = _GATE_HOLD_FRAMES
-        if not self._open_for:
-            self._skipped.append(frame)
-            return 0.0
-        if self._skipped:
-            self._silero = _Silero()
-            while self._skipped:
-                self._silero.step(self._skipped.popleft())
-        probability = self._silero.step(frame)
-        self._open_for = _GATE_HOLD_FRAMES if probability >= OPENS_AT else self._open_for - 1
-        return probability
+    def speech_probabilities(self, frames: Samples) -> list[float]:
+        """The result does not depend on how the frames are divided between calls."""
+        pcm, size = to_pcm(frames[:, :_GATE_SAMPLES]), 2 * _GATE_SAMPLES
+        gates = [self._gate.is_speech(pcm[at : at + size], RATE) for at in range(0, len(pcm), size)]
+        probabilities: list[float] = []
+        while (index := len(probabilities)) < len(frames):
+            if gates[index]:
+                self._open_for = _GATE_HOLD_FRAMES
+            if not self._open_for:
+                self._skipped.append(frames[index])
+                probabilities.append(0)
+                continue
+            if self._skipped:
+                self._silero = _Silero()
+                self._silero.step(np.stack(self._skipped))
+                self._skipped.clear()
+            # The gate stays open for these whatever they hold, and one call is cheaper than many.
+            run = self._silero.step(frames[index : index + self._open_for])
+            for gate, probability in zip(gates[index:], run, strict=False):
+                held = _GATE_HOLD_FRAMES if gate else self._open_for
+                self._open_for = _GATE_HOLD_FRAMES if probability >= OPENS_AT else held - 1
+            probabilities += run
+        return probabilities
 
 
 def is_clearly_speech(samples: Samples) -> bool:
@@ -65,9 +75,12 @@ class _Silero:
         self._h = self._c = np.zeros((1, 1, 128), np.float32)
         self._context: Samples = np.zeros(_CONTEXT_SAMPLES, np.float32)
 
-    def step(self, frame: Samples) -> float:
-        window = np.concatenate([self._context, frame])[None]
-        inputs = {"input": window, "h": self._h, "c": self._c}
-        probability, self._h, self._c = self._session.run(None, inputs)
-        self._context = frame[-_CONTEXT_SAMPLES:]
-        return float(probability.item())
+    def step(self, frames: Samples) -> list[float]:
+        windows = np.empty((len(frames), _CONTEXT_SAMPLES + FRAME), np.float32)
+        windows[:, _CONTEXT_SAMPLES:] = frames
+        windows[0, :_CONTEXT_SAMPLES] = self._context
+        windows[1:, :_CONTEXT_SAMPLES] = frames[:-1, -_CONTEXT_SAMPLES:]
+        inputs = {"input": windows, "h": self._h, "c": self._c}
+        probabilities, self._h, self._c = self._session.run(None, inputs)
+        self._context = windows[-1, -_CONTEXT_SAMPLES:]
+        return list(probabilities.ravel().tolist())

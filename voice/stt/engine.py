@@ -4,9 +4,8 @@ import os
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -14,15 +13,18 @@ from pydantic import Field, PositiveInt
 from voice import hub
 from voice.audio import RATE
 from voice.config import Config
-from voice.device import best_device
+from voice.device import best_device, usable_cores
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Payload
 from voice.jobs.job import Job
-from voice.stt.recogniser import SERVICE, UPLOAD_SERVICE, Clip, Lane
+from voice.stt.network.cpu import CpuNetwork, graphs_folder, has_graphs
+from voice.stt.network.gpu import GpuNetwork
+from voice.stt.network.interface import Network
+from voice.stt.recogniser import INTERIM_LANES, SERVICE, UPLOAD_SERVICE, Clip, Lane
 from voice.stt.whisper import CAREFUL, HASTY, Whisper
 
-_INTERIM_LANES = (Lane.FIRST_INTERIM, Lane.INTERIM)
+_GPU_BATCH = 8
 _UPLOAD_NICENESS = 10
 
 
@@ -30,13 +32,12 @@ class SttConfig(Config):
     stt_model: str = ""
     stt_interim_model: str = "openai/whisper-base"
     stt_device: Literal["auto", "cpu"] = "auto"
-    stt_threads: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 4))
+    stt_threads: PositiveInt = Field(default_factory=lambda: min(usable_cores(), 4))
 
 
 class WhisperEngine:
     service = SERVICE
     is_always_preloaded = True
-    lanes: Mapping[str, int] = {Lane.FINAL: 4, Lane.FIRST_INTERIM: 8, Lane.INTERIM: 4}
 
     def __init__(self, config: SttConfig) -> None:
         self.device = "cpu" if config.stt_device == "cpu" else best_device()
@@ -46,63 +47,81 @@ class WhisperEngine:
         self._threads = config.stt_threads
         self._final = Model(config.stt_model or default, "STT_MODEL")
         self._interim = Model(config.stt_interim_model, "STT_INTERIM_MODEL")
+        # On a CPU, a batch takes as long as its clips do one by one.
+        batch = _GPU_BATCH if on_gpu else 1
+        self.lanes: Mapping[str, int] = dict.fromkeys((Lane.FINAL, *INTERIM_LANES), batch)
 
     def models_for(self, language: str) -> Sequence[Model]:
         return [self._final, self._interim]
 
     def model_for(self, lane: str, job_input: Payload) -> Model:
-        return self._interim if lane in _INTERIM_LANES else self._final
+        return self._interim if lane in INTERIM_LANES else self._final
 
     def is_on_disk(self, model: Model) -> bool:
-        return hub.is_on_disk(model, self._weights)
+        return hub.is_on_disk(model, self._weights) and (
+            self.device == "cuda" or has_graphs(hub.ctranslate2_folder(model, self._weights))
+        )
 
     def fetch(self, model: Model) -> Path:
-        return hub.ctranslate2_folder(model, self._weights)
+        folder = hub.ctranslate2_folder(model, self._weights)
+        if self.device == "cpu":
+            graphs_folder(folder)
+        return folder
 
-    def load(self, model: Model) -> Whisper:
+    def load(self, model: Model) -> Whisper[Any]:
+        folder = self.fetch(model)
         # The interims' model is too small to gain from a second thread.
         threads = self._threads if model.name == self._final.name else 1
-        # Older GPUs cannot compute in float16; "default" takes the closest that they can.
-        compute_type = "default" if self.device == "cuda" else "int8"
-        whisper = Whisper(self.fetch(model), self.device, compute_type, threads)
+        network: Network[Any] = (
+            GpuNetwork(folder) if self.device == "cuda" else CpuNetwork(folder, threads)
+        )
+        whisper = Whisper(folder, network)
         # The first run is slow, and it is where a missing GPU library shows.
         silence = Clip(np.zeros(RATE // 10, np.float32), "en")
         list(whisper.recognise([silence], HASTY, lambda _: True))
         return whisper
 
-    def run(self, loaded: Whisper, lane: str, jobs: Sequence[Job]) -> None:
+    def run(self, loaded: Whisper[Any], lane: str, jobs: Sequence[Job]) -> None:
         jobs = [job for job in jobs if _is_in_a_known_language(job, loaded)]
         clips = [Clip.from_payload(job.input) for job in jobs]
-        effort = HASTY if lane in _INTERIM_LANES else CAREFUL
+        effort = HASTY if lane in INTERIM_LANES else CAREFUL
         for index, recognition in loaded.recognise(clips, effort, lambda i: not jobs[i].abandoned):
-            jobs[index].emit(asdict(recognition))
+            jobs[index].emit(recognition.to_payload())
 
 
 class UploadEngine(WhisperEngine):
     """A second copy of the finals' model, whose threads give way to all others.
 
-    A running job cannot be stopped, so in the live engine an upload would delay finals by seconds.
+    An encoder cannot be stopped, so in the live engine an upload would delay finals by a second.
     """
 
     service = UPLOAD_SERVICE
     is_always_preloaded = False
-    lanes: Mapping[str, int] = {Lane.UPLOAD: 1}
 
     def __init__(self, config: SttConfig) -> None:
         super().__init__(config)
+        self.lanes = {Lane.UPLOAD: 1}
         self._threads = max(1, config.stt_threads // 2)
 
     def models_for(self, language: str) -> Sequence[Model]:
         return []  # The live engine fetches it, and it is loaded at first use.
 
-    def load(self, model: Model) -> Whisper:
-        if sys.platform == "linux":
-            # This thread only loads, and the model's own threads inherit its priority.
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _UPLOAD_NICENESS)
+    def load(self, model: Model) -> Whisper[Any]:
+        _give_way()  # The model's own threads inherit the priority.
         return super().load(model)
 
+    def run(self, loaded: Whisper[Any], lane: str, jobs: Sequence[Job]) -> None:
+        _give_way()  # This thread computes too.
+        super().run(loaded, lane, jobs)
 
-def _is_in_a_known_language(job: Job, whisper: Whisper) -> bool:
+
+def _give_way() -> None:
+    # Elsewhere, a priority is the whole process's. Only root may raise one.
+    if sys.platform == "linux" and os.getpriority(os.PRIO_PROCESS, 0) < _UPLOAD_NICENESS:
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _UPLOAD_NICENESS)
+
+
+def _is_in_a_known_language(job: Job, whisper: Whisper[Any]) -> bool:
     try:
         whisper.check_language(job.input["language"])
     except Failure as failure:

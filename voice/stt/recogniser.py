@@ -1,7 +1,8 @@
 """Recognition as its callers see it: a clip goes to an `stt` worker, and text comes back."""
 
+from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Protocol, Self
 
@@ -9,6 +10,7 @@ from voice.audio import Samples, from_pcm, to_pcm
 from voice.failure import Failure
 from voice.jobs.bus import Bus, Payload
 from voice.jobs.client import Loading, run_job
+from voice.stt.words import Word
 
 SERVICE = "stt"
 UPLOAD_SERVICE = "stt.uploads"
@@ -23,6 +25,8 @@ class Lane(StrEnum):
     UPLOAD = "upload"
 
 
+INTERIM_LANES = (Lane.FIRST_INTERIM, Lane.INTERIM)
+
 # A late interim is worthless, while a late final is still the user's words.
 _DEADLINES = {Lane.FINAL: 120, Lane.FIRST_INTERIM: 2, Lane.INTERIM: 2, Lane.UPLOAD: 600}
 
@@ -36,13 +40,15 @@ _CODES = {
 class Clip:
     samples: Samples
     language: str
+    hints: Sequence[str] = ()
+    wants_words: bool = False
 
     def to_payload(self) -> Payload:
-        return {"pcm": to_pcm(self.samples), "language": self.language}
+        return vars(self) | {"samples": to_pcm(self.samples)}
 
     @classmethod
     def from_payload(cls, payload: Payload) -> Self:
-        return cls(from_pcm(payload["pcm"]), payload["language"])
+        return replace(cls(**payload), samples=from_pcm(payload["samples"]))
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,32 @@ class Recognition:
     log_probability: float = 0
     """Summed over the tokens."""
     tokens: int = 0
+    words: Sequence[Word] = ()
+
+    def to_payload(self) -> Payload:
+        return vars(self) | {"words": [list(word) for word in self.words]}
+
+    @classmethod
+    def from_payload(cls, payload: Payload) -> Self:
+        return replace(cls(**payload), words=[Word(*word) for word in payload["words"]])
 
 
 class Recogniser(Protocol):
     async def recognise(self, clip: Clip, lane: Lane) -> Recognition: ...
+
+
+@dataclass(frozen=True)
+class Briefed:
+    """A recogniser whose clips all carry the same wishes."""
+
+    recogniser: Recogniser
+    hints: Sequence[str] = ()
+    wants_words: bool = False
+
+    async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
+        if lane not in INTERIM_LANES:
+            clip = replace(clip, hints=list(self.hints), wants_words=self.wants_words)
+        return await self.recogniser.recognise(clip, lane)
 
 
 class WorkerRecogniser:
@@ -71,7 +99,7 @@ class WorkerRecogniser:
             async with aclosing(job):
                 async for result in job:
                     if not isinstance(result, Loading):
-                        results.append(Recognition(**result))
+                        results.append(Recognition.from_payload(result))
         except Failure as failure:
             if not results:  # Otherwise the worker was lost after it had answered.
                 code = _CODES.get(failure.code, "stt_unavailable")

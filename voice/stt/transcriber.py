@@ -17,7 +17,9 @@ from voice.stt.turn import Transcript, TurnText
 from voice.stt.unfinished import is_unfinished
 
 FIRST_INTERIM_AFTER = samples_in(0.16)
-INTERIM_EVERY = samples_in(0.4)
+INTERIM_EVERY = samples_in(0.15)
+INTERIM_SLOWING = 12
+"""An interim costs more the longer its piece is, so the gap grows by that fraction of the piece."""
 FRAMES_ON_THE_LOOP = 8
 """A live chunk's frames take less time than the hop to a thread would."""
 
@@ -94,7 +96,8 @@ class Transcriber:
         if self._segmenter.is_paused:
             await self._turn.speculate(piece, self._tape.read(piece))
         elif self._wants_interim(piece):
-            self._next_interim_at = piece.end + (INTERIM_EVERY if self._turn.shown else 0)
+            gap = INTERIM_EVERY + (piece.end - piece.start) // INTERIM_SLOWING
+            self._next_interim_at = piece.end + (gap if self._turn.shown else 0)
             show = partial(self._audience.interim, self._turn.id)
             self._turn.start_interim(self._tape.read(piece), show)
 
@@ -109,7 +112,10 @@ class Transcriber:
         await self._turn.close()
 
     def _measure(self, frames: Samples) -> list[tuple[float, float]]:
-        return [(self._detector.speech_probability(f), float(np.mean(f * f))) for f in frames]
+        energies = np.einsum("ij,ij->i", frames, frames) / FRAME
+        return list(
+            zip(self._detector.speech_probabilities(frames), energies.tolist(), strict=True)
+        )
 
     def _wants_interim(self, piece: Span) -> bool:
         # One that starts as the speaker falls silent would only be in the final's way.

@@ -2,26 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Generic
 
-import ctranslate2
 import numpy as np
-from faster_whisper import WhisperModel
+import tokenizers
+from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import get_compression_ratio
 
 from voice.audio import RATE, Samples
 from voice.failure import Failure
 from voice.languages import AUTO, has_words
+from voice.stt import hints
 from voice.stt.activity import is_clearly_speech
+from voice.stt.network.interface import Encoded, Network, Search, Unwanted
 from voice.stt.recogniser import Clip, Recognition
+from voice.stt.words import ENCODER_FRAMES_A_SECOND, Word, timed_words
 
 FULL_WINDOW = 30
 SILENCE_AFTER_SPEECH = 3
 """Seconds. In a window barely longer than the speech, Whisper loops."""
+_WELL_KNOWN = ("de", "en")
+_EXTRA_WINDOW = 5
+"""Seconds, for the other languages' finals, which suffer more from a short window."""
 FRAMES_A_SECOND = 100
 MOST_TOKENS = 224
+MOST_HINT_TOKENS = 100
 LOOPING_COMPRESSION = 2.4
 GUESSING_LOG_PROBABILITY = -1
 LIKELY_NO_SPEECH = 0.6
@@ -66,35 +76,40 @@ class _Decoding:
         return doubts and not is_clearly_speech(clip.samples)
 
 
-class Whisper:
-    def __init__(self, folder: Path, device: str, compute_type: str, threads: int) -> None:
-        self._whisper = WhisperModel(
-            str(folder), device, compute_type=compute_type, cpu_threads=threads
-        )
-        self._model = self._whisper.model
+@dataclass(frozen=True)
+class _Again(Generic[Encoded]):
+    """What it takes to look at one clip of a batch once more."""
+
+    encoded_in: Callable[[int], Encoded]
+    window: int
+    is_wanted: Callable[[], bool]
+
+    def encoded(self) -> Encoded:
+        if not self.is_wanted():
+            raise Unwanted
+        return self.encoded_in(self.window)
+
+
+class Whisper(Generic[Encoded]):
+    def __init__(self, folder: Path, network: Network[Encoded]) -> None:
+        self._network = network
+        self._vocabulary = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._spectrogram = FeatureExtractor(network.mel_bands)
 
     def recognise(
         self, clips: Sequence[Clip], effort: Effort, is_wanted: Callable[[int], bool]
     ) -> Iterator[tuple[int, Recognition]]:
-        """Yields results by their clip's index. Skips clips that are no longer wanted."""
-        batches: dict[int, list[int]] = defaultdict(list)
+        """Yields results by their clip's index. Gives up on clips that are no longer wanted."""
+        batches: dict[int, dict[int, Clip]] = defaultdict(dict)
         for index, clip in enumerate(clips):
-            batches[self._window(clip, effort)].append(index)
-        for window, indices in batches.items():
-            if not (indices := [index for index in indices if is_wanted(index)]):
-                continue
-            batch = [clips[index] for index in indices]
-            encoded = self._encode(batch, window)
-            if not any(map(is_wanted, indices)):
-                continue
-            seconds = max(len(clip.samples) for clip in batch) / RATE
-            cap = min(MOST_TOKENS, 8 + round(seconds * effort.tokens_a_second))
-            for index, decoding in zip(indices, self._decode(encoded, batch, cap), strict=True):
-                yield index, self._judge(clips[index], decoding, effort)
+            batches[self._window(clip, effort)][index] = clip
+        for window, batch in batches.items():
+            with suppress(Unwanted):
+                yield from self._recognise(batch, window, effort, is_wanted)
 
     def check_language(self, language: str) -> None:
-        if self._model.is_multilingual:
-            known = self._whisper.hf_tokenizer.token_to_id(f"<|{language}|>") is not None
+        if self._network.is_multilingual:
+            known = self._vocabulary.token_to_id(f"<|{language}|>") is not None
         else:
             known = language == "en"
         if not known and language != AUTO:
@@ -102,83 +117,128 @@ class Whisper:
                 "unsupported_language", f"The speech model does not know the language {language}."
             )
 
-    def _judge(self, clip: Clip, decoding: _Decoding, effort: Effort) -> Recognition:
+    def _recognise(
+        self, batch: dict[int, Clip], window: int, effort: Effort, is_wanted: Callable[[int], bool]
+    ) -> Iterator[tuple[int, Recognition]]:
+        clips = list(batch.values())
+        encoded = self._encode(clips, window)
+        seconds = max(len(clip.samples) for clip in clips) / RATE
+        cap = min(MOST_TOKENS, 8 + round(seconds * effort.tokens_a_second))
+        languages = self._languages(encoded, clips)
+        decodings = self._decode(encoded, languages, cap, lambda: any(map(is_wanted, batch)))
+
+        def alone(clip: Clip, size: int) -> Encoded:
+            return encoded if (len(clips), size) == (1, window) else self._encode([clip], size)
+
+        for (index, clip), decoding in zip(batch.items(), decodings, strict=True):
+            again = _Again(cache(partial(alone, clip)), window, partial(is_wanted, index))
+            with suppress(Unwanted):
+                yield index, self._judge(clip, decoding, effort, again)
+
+    def _judge(
+        self, clip: Clip, decoding: _Decoding, effort: Effort, again: _Again[Encoded]
+    ) -> Recognition:
         if decoding.is_invented_for(clip) or (decoding.is_repetitive and not effort.tries_again):
             return Recognition("", decoding.language)
         is_suspect = decoding.hit_the_cap or decoding.is_repetitive or decoding.is_a_guess
         if is_suspect and effort.tries_again:
-            decoding = self._in_the_full_window(Clip(clip.samples, decoding.language))
+            again = replace(again, window=FULL_WINDOW)
+            decoding = self._thoroughly(clip, decoding.language, again)
             if decoding.is_invented_for(clip):
                 return Recognition("", decoding.language)
+        if clip.hints and effort.tries_again:
+            decoding = self._with_hints(clip, decoding, again)
         log_probability = decoding.mean_log_probability * decoding.tokens
-        return Recognition(decoding.text, decoding.language, log_probability, decoding.tokens)
+        words = self._words(clip, decoding, again) if clip.wants_words else []
+        return Recognition(
+            decoding.text, decoding.language, log_probability, decoding.tokens, words
+        )
 
-    def _in_the_full_window(self, clip: Clip) -> _Decoding:
-        clips = [clip]
-        encoded = self._encode(clips, FULL_WINDOW)
-        [decoding] = self._decode(encoded, clips, MOST_TOKENS)
+    def _thoroughly(self, clip: Clip, language: str, again: _Again[Encoded]) -> _Decoding:
+        decode = partial(self._decode, again.encoded(), [language], MOST_TOKENS, again.is_wanted)
+        [decoding] = decode()
         # People do repeat themselves, but only a loop never ends.
         if decoding.hit_the_cap and decoding.is_repetitive:
-            [decoding] = self._decode(encoded, clips, MOST_TOKENS, no_repeat_ngram_size=4)
+            [decoding] = decode(search=Search.WITHOUT_REPEATS)
+        elif decoding.is_a_guess and not decoding.is_invented_for(clip):
+            # One unlucky first word can lead to a whole sentence that nobody said.
+            [wider] = decode(search=Search.WIDE)
+            if not (wider.is_repetitive or wider.hit_the_cap):  # A loop always scores well.
+                decoding = wider
         return decoding
 
-    def _window(self, clip: Clip, effort: Effort) -> int:
-        if self._model.device == "cuda":
-            return FULL_WINDOW  # It costs little there, and is what the model was trained on.
-        needed = int(np.ceil(len(clip.samples) / RATE)) + SILENCE_AFTER_SPEECH
-        return min(FULL_WINDOW, max(effort.shortest_window, needed))
+    def _with_hints(self, clip: Clip, decoding: _Decoding, again: _Again[Encoded]) -> _Decoding:
+        if not (close := hints.near_misses(decoding.text, clip.hints)):
+            return decoding
+        cap = min(MOST_TOKENS, decoding.tokens + 24)
+        [hinted] = self._decode(
+            again.encoded(), [decoding.language], cap, again.is_wanted, f" {', '.join(close)}."
+        )
+        return replace(decoding, text=hints.respelled(decoding.text, hinted.text, close))
 
-    def _encode(self, clips: Sequence[Clip], window: int) -> ctranslate2.StorageView:
-        features = np.stack([self._features(clip.samples, window) for clip in clips])
-        return self._model.encode(ctranslate2.StorageView.from_array(features))
+    def _words(self, clip: Clip, decoding: _Decoding, again: _Again[Encoded]) -> list[Word]:
+        tokenizer = self._tokenizer(decoding.language)
+        tokens = tokenizer.encode(decoding.text)
+        frames = max(1, len(clip.samples) * ENCODER_FRAMES_A_SECOND // RATE)
+        starts = self._network.align(again.encoded(), tokenizer.sot_sequence, tokens, frames)
+        return timed_words(tokenizer, tokens, starts)
+
+    def _window(self, clip: Clip, effort: Effort) -> int:
+        if not self._network.gains_from_short_windows:
+            return FULL_WINDOW  # It is what the model was trained on.
+        needed = int(np.ceil(len(clip.samples) / RATE)) + SILENCE_AFTER_SPEECH
+        is_well_known = clip.language in _WELL_KNOWN or not effort.tries_again
+        shortest = effort.shortest_window + (0 if is_well_known else _EXTRA_WINDOW)
+        return min(FULL_WINDOW, max(shortest, needed))
+
+    def _encode(self, clips: Sequence[Clip], window: int) -> Encoded:
+        return self._network.encode(np.stack([self._features(c.samples, window) for c in clips]))
 
     def _features(self, samples: Samples, window: int) -> Samples:
-        mel = self._whisper.feature_extractor(samples, padding=RATE // 20)
-        mel = mel[:, : window * FRAMES_A_SECOND]
+        mel = self._spectrogram(samples, padding=RATE // 20)[:, : window * FRAMES_A_SECOND]
         # The last frame is the padding's, so repeating it equals padding the audio, at less cost.
         missing = window * FRAMES_A_SECOND - mel.shape[1]
         return np.ascontiguousarray(np.pad(mel, ((0, 0), (0, missing)), "edge"), np.float32)
 
     def _decode(
         self,
-        encoded: ctranslate2.StorageView,
-        clips: Sequence[Clip],
+        encoded: Encoded,
+        languages: Sequence[str],
         cap: int,
-        no_repeat_ngram_size: int = 0,
+        is_wanted: Callable[[], bool],
+        context: str = "",
+        search: Search = Search.GREEDY,
     ) -> list[_Decoding]:
-        tokenizers = [self._tokenizer(language) for language in self._languages(encoded, clips)]
-        prompts = [[*tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers]
-        results = self._model.generate(
-            encoded,
-            prompts,
-            beam_size=1,
-            max_length=2 * cap,  # CTranslate2 writes at most half of it.
-            no_repeat_ngram_size=no_repeat_ngram_size,
-            return_scores=True,
-            return_no_speech_prob=True,
-        )
+        tokenizers = [self._tokenizer(language) for language in languages]
+        prompts = [_prompt(tokenizer, context) for tokenizer in tokenizers]
+        results = self._network.write(encoded, prompts, cap, is_wanted, search)
         return [
             _Decoding(
-                text=tokenizer.decode(result.sequences_ids[0]).rstrip(),
+                text=tokenizer.decode(result.tokens).rstrip(),
                 language=tokenizer.language_code,
-                tokens=len(result.sequences_ids[0]),
-                mean_log_probability=result.scores[0],
-                no_speech_probability=result.no_speech_prob,
-                hit_the_cap=len(result.sequences_ids[0]) >= cap,
+                tokens=len(result.tokens),
+                mean_log_probability=result.mean_log_probability,
+                no_speech_probability=result.no_speech_probability,
+                hit_the_cap=len(result.tokens) >= cap,
             )
             for result, tokenizer in zip(results, tokenizers, strict=True)
         ]
 
-    def _languages(self, encoded: ctranslate2.StorageView, clips: Sequence[Clip]) -> list[str]:
+    def _languages(self, encoded: Encoded, clips: Sequence[Clip]) -> list[str]:
         languages = [clip.language for clip in clips]
-        if AUTO not in languages or not self._model.is_multilingual:
+        if AUTO not in languages or not self._network.is_multilingual:
             return languages
-        guesses = [ranked[0][0].strip("<|>") for ranked in self._model.detect_language(encoded)]
         return [
             guess if language == AUTO else language
-            for language, guess in zip(languages, guesses, strict=True)
+            for language, guess in zip(languages, self._network.languages(encoded), strict=True)
         ]
 
     def _tokenizer(self, language: str) -> Tokenizer:
-        multilingual = self._model.is_multilingual
-        return Tokenizer(self._whisper.hf_tokenizer, multilingual, "transcribe", language)
+        return Tokenizer(self._vocabulary, self._network.is_multilingual, "transcribe", language)
+
+
+def _prompt(tokenizer: Tokenizer, context: str) -> list[int]:
+    # A hint must not be able to spell one of the model's control tokens.
+    words = [token for token in tokenizer.encode(context) if token < tokenizer.eot]
+    before = [tokenizer.sot_prev, *words[:MOST_HINT_TOKENS]] if words else []
+    return [*before, *tokenizer.sot_sequence, tokenizer.no_timestamps]

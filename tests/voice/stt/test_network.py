@@ -1,0 +1,66 @@
+"""Our ONNX graphs, against CTranslate2 on the same weights."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from tests.support.models import speech
+from voice.stt.engine import SttConfig, WhisperEngine
+from voice.stt.network.alignment import _best_path
+from voice.stt.network.cpu import CpuNetwork, _repeating
+from voice.stt.network.gpu import GpuNetwork
+from voice.stt.recogniser import Clip
+from voice.stt.whisper import CAREFUL, Whisper
+
+SENTENCES = ["Tomorrow I have to give a difficult presentation.", "What should I say first?"]
+
+
+@pytest.fixture(scope="module")
+def runtimes():
+    engine = WhisperEngine(SttConfig(stt_device="cpu"))
+    folder = engine.fetch(engine.models_for("en")[1])
+    on_ctranslate2 = GpuNetwork(folder, "cpu")
+    on_ctranslate2.gains_from_short_windows = True
+    return Whisper(folder, CpuNetwork(folder, 1)), Whisper(folder, on_ctranslate2)
+
+
+def test_both_runtimes_give_a_batch_the_same_text_language_confidence_and_times(runtimes):
+    clips = [Clip(speech(text), "auto", ["Tomoro"], wants_words=True) for text in SENTENCES]
+    ours, theirs = (dict(each.recognise(clips, CAREFUL, lambda _: True)) for each in runtimes)
+    for index in range(len(clips)):
+        one, other = ours[index], theirs[index]
+        assert (one.text, one.language) == (other.text, "en")
+        assert one.log_probability == pytest.approx(other.log_probability, abs=0.5)
+        assert "".join(word.text for word in one.words) == one.text
+        times = [[word[1:] for word in result.words] for result in (one, other)]
+        np.testing.assert_allclose(*times, atol=0.1)
+
+
+def test_decoding_stops_between_two_steps(runtimes):
+    asked = itertools.count()
+    clips = [Clip(speech(SENTENCES[0]), "en")]
+    assert list(runtimes[0].recognise(clips, CAREFUL, lambda _: next(asked) < 3)) == []
+    assert next(asked) == 4
+
+
+def test_only_a_fourth_repeated_token_is_banned():
+    assert _repeating([1, 2, 3, 4, 9, 1, 2, 3]) == [4]
+    assert _repeating([1, 2, 3, 4, 9, 2, 3]) == []
+
+
+@given(
+    arrays(
+        np.float32,
+        st.tuples(st.integers(1, 5), st.integers(1, 12)),
+        elements=st.floats(-1, 1, width=32),
+    )
+)
+def test_tokens_begin_in_order_and_inside_the_clip(gains):
+    starts = _best_path(gains)
+    assert len(starts) == len(gains)
+    assert starts == sorted(starts)
+    assert 0 <= starts[-1] < gains.shape[1]

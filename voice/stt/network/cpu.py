@@ -1,0 +1,179 @@
+"""The network on ONNX Runtime, which keeps its weights in the order that a CPU multiplies them.
+
+CTranslate2 reorders them for every token, and so takes three times as long to decode.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+from voice import hub
+from voice.audio import Samples
+from voice.stt.network.alignment import first_frames
+from voice.stt.network.interface import LONGEST_REPEAT, WIDTH, Search, Unwanted, Written
+
+_FORMAT = "onnx1"
+"""Change it with the graphs, so that cached ones are written again."""
+_MULTILINGUAL_TOKENS = 51865
+_LONGEST_TEXT = 448
+
+Heard = dict[str, Samples]
+"""One clip's keys and values."""
+
+
+def has_graphs(folder: Path) -> bool:
+    return hub.derived_folder(folder, _FORMAT).exists()
+
+
+def graphs_folder(folder: Path) -> Path:
+    def write(target: Path) -> None:
+        hub.run_converter("voice.stt.network.graphs", folder.resolve() / "model.bin", target)
+
+    return hub.built_once(hub.derived_folder(folder, _FORMAT), write)
+
+
+class CpuNetwork:
+    gains_from_short_windows = True
+
+    def __init__(self, folder: Path, threads: int) -> None:
+        graphs = graphs_folder(folder)
+        # Without VNNI, x86's fast 8-bit product overflows. The safe one takes twice as long.
+        probe = _session(graphs / "probe.onnx", 1, overflows=False)
+        overflows = bool(probe.run(None, {"zeros": np.zeros((1, 64), np.float32)})[0].any())
+        self._encoder = _session(graphs / "encoder.onnx", threads, overflows=overflows)
+        # A step is too short to share between threads that have to be woken for it.
+        self._decoder = _session(graphs / "decoder.onnx", 1, overflows=overflows)
+        self._config = json.loads((folder / "config.json").read_bytes())
+        vocabulary = Tokenizer.from_file(str(folder / "tokenizer.json")).get_added_tokens_decoder()
+        markers = {marker.content.strip("<|>"): token for token, marker in vocabulary.items()}
+        self._end, self._start = markers["endoftext"], markers["startoftranscript"]
+        self._no_timestamps = markers["notimestamps"]
+        self._languages = {t: name for name, t in markers.items() if t in self._config["lang_ids"]}
+        self._no_speech = self._no_timestamps - 1  # Models differ in their name for it.
+        self._suppressed = [token for token in self._config["suppress_ids"] if token < self._end]
+        self.mel_bands: int = self._encoder.get_inputs()[0].shape[1]
+        tokens = self._decoder.get_outputs()[-1].shape[-1]
+        self.is_multilingual: bool = tokens >= _MULTILINGUAL_TOKENS
+
+    def encode(self, features: Samples) -> list[Heard]:
+        names = [output.name for output in self._encoder.get_outputs()]
+        results = (self._encoder.run(names, {"features": one[None]}) for one in features)
+        return [dict(zip(names, result, strict=True)) for result in results]
+
+    def languages(self, encoded: list[Heard]) -> list[str]:
+        known = list(self._languages)
+        logits = (_Reader(self._decoder, heard).read([self._start])[0] for heard in encoded)
+        return [self._languages[known[one[0, known].argmax()]] for one in logits]
+
+    def write(
+        self,
+        encoded: list[Heard],
+        prompts: Sequence[list[int]],
+        cap: int,
+        is_wanted: Callable[[], bool],
+        search: Search = Search.GREEDY,
+    ) -> list[Written]:
+        return [
+            self._write(heard, prompt, cap, is_wanted, search)
+            for heard, prompt in zip(encoded, prompts, strict=True)
+        ]
+
+    def align(
+        self, encoded: list[Heard], start: list[int], tokens: list[int], frames: int
+    ) -> list[int]:
+        heads = self._config["alignment_heads"]
+        layers = sorted({layer for layer, _ in heads})
+        names = [f"attention.{layer}" for layer in layers]
+        results = _Reader(self._decoder, encoded[0]).read(
+            [*start, self._no_timestamps, *tokens], names
+        )
+        attention = np.stack([results[layers.index(layer)][head] for layer, head in heads])
+        return first_frames(attention[:, :, :frames], skipped_rows=len(start))
+
+    def _write(
+        self,
+        heard: Heard,
+        prompt: list[int],
+        cap: int,
+        is_wanted: Callable[[], bool],
+        search: Search,
+    ) -> Written:
+        def choices(reader: _Reader, tokens: list[int], banned: list[int]) -> Samples:
+            if not is_wanted():
+                raise Unwanted
+            logits = reader.read(tokens)[0][0, : self._end + 1]
+            logits[self._suppressed + banned] = -np.inf
+            return _log_softmax(logits)
+
+        def go_on(reader: _Reader, token: int, total: float) -> Written:
+            tokens: list[int] = []
+            while token != self._end and len(tokens) < min(cap, _LONGEST_TEXT - len(prompt)):
+                tokens.append(token)
+                banned = _repeating(tokens) if search == Search.WITHOUT_REPEATS else []
+                scores = choices(reader, [token], banned)
+                token = int(scores.argmax())
+                total += float(scores[token])
+            return Written(tokens, total / len(tokens), float(np.exp(no_speech)))
+
+        reader, after_start = _Reader(self._decoder, heard), prompt.index(self._start) + 1
+        no_speech = _log_softmax(reader.read(prompt[:after_start])[0][0])[self._no_speech]
+        first = choices(
+            reader, prompt[after_start:], [*self._config["suppress_ids_begin"], self._end]
+        )
+        openings = np.argsort(-first)[:WIDTH] if search == Search.WIDE else [first.argmax()]
+        texts = [go_on(copy(reader), int(token), float(first[token])) for token in openings]
+        return max(texts, key=lambda text: text.mean_log_probability)
+
+
+class _Reader:
+    """The decoder, with its memory of the tokens that it has read."""
+
+    def __init__(self, decoder: onnxruntime.InferenceSession, heard: Heard) -> None:
+        self._decoder = decoder
+        self._heard = heard
+        self._read = 0
+        self._memory = {
+            name.removeprefix("audio_"): audio[:, :, :0] if "keys" in name else audio[:, :0]
+            for name, audio in heard.items()
+        }
+        self._renewals = [f"new_{name}" for name in self._memory]
+
+    def read(self, tokens: list[int], outputs: Sequence[str] = ("logits",)) -> list[Samples]:
+        before, self._read = self._read, self._read + len(tokens)
+        inputs = {
+            "tokens": np.array(tokens, np.int64),
+            "positions": np.arange(before, self._read, dtype=np.int64),
+            "mask": np.triu(np.full((len(tokens), self._read), -np.inf, np.float32), before + 1),
+        }
+        results: list[Samples] = self._decoder.run(
+            [*self._renewals, *outputs], inputs | self._memory | self._heard
+        )
+        self._memory = dict(zip(self._memory, results, strict=False))
+        return results[len(self._memory) :]
+
+
+def _session(graph: Path, threads: int, *, overflows: bool) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Threads may spin between the operations of a run, but would waste a core after it.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.x64quantprecision", str(int(overflows)))
+    options.enable_mem_pattern = False  # It would keep a plan for every length of window and text.
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _log_softmax(logits: Samples) -> Samples:
+    shifted = logits - logits.max()
+    result: Samples = shifted - np.log(np.exp(shifted).sum())
+    return result
+
+
+def _repeating(tokens: list[int]) -> list[int]:
+    """The tokens that would make a repeat too long."""
+    runs = zip(*(tokens[start:] for start in range(LONGEST_REPEAT + 1)), strict=False)
+    return [run[-1] for run in runs if list(run[:-1]) == tokens[-LONGEST_REPEAT:]]

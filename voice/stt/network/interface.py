@@ -1,0 +1,65 @@
+"""Whisper's neural network, whichever runtime computes it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol, TypeVar
+
+from voice.audio import Samples
+
+Encoded = TypeVar("Encoded")
+
+
+@dataclass(frozen=True)
+class Written:
+    tokens: list[int]
+    mean_log_probability: float
+    no_speech_probability: float
+
+
+class Search(Enum):
+    GREEDY = auto()
+    WIDE = auto()
+    """Also follows openings that look less likely at first, and keeps the likeliest text."""
+    WITHOUT_REPEATS = auto()
+
+
+WIDTH = 3
+LONGEST_REPEAT = 3
+"""Tokens."""
+
+
+class Unwanted(Exception):
+    """Nobody waits for the result any more."""
+
+
+class Network(Protocol[Encoded]):
+    """Each method takes a batch of clips."""
+
+    @property
+    def mel_bands(self) -> int: ...
+
+    @property
+    def is_multilingual(self) -> bool: ...
+
+    @property
+    def gains_from_short_windows(self) -> bool: ...
+
+    def encode(self, features: Samples) -> Encoded: ...
+
+    def languages(self, encoded: Encoded) -> list[str]: ...
+
+    def write(
+        self,
+        encoded: Encoded,
+        prompts: Sequence[list[int]],
+        cap: int,
+        is_wanted: Callable[[], bool],
+        search: Search = Search.GREEDY,
+    ) -> list[Written]:
+        """It may raise `Unwanted` between two steps."""
+
+    def align(
+        self, encoded: Encoded, start: list[int], tokens: list[int], frames: int
+    ) -> list[int]:
+        """For a batch of one: the encoder frame at which each token begins, and then the end."""
