@@ -2,14 +2,13 @@ PYTHON ?= python3
 NAME ?= speech
 BIN := .venv/bin
 MANAGE := $(BIN)/python manage.py
+# Beside a CPU build of torch, torchaudio's CUDA libraries fail to load. Nothing here needs them.
+MEND_TORCHAUDIO = $1/bin/python -c 'import torchaudio' 2>/dev/null || rm -f $1/lib/*/site-packages/torchaudio/lib/*.so
 
 .PHONY: run test test-js lint benchmark translations lock
 
 run: .venv/.installed
-	@$(MANAGE) migrate --verbosity 0
-	@$(MANAGE) fetchmodels en || echo "Starting without the models named above."
-	@$(MANAGE) demo
-	@exec $(MANAGE) serve
+	@exec $(MANAGE) serve --prepare
 
 test: lint test-js
 	$(BIN)/python -m pytest $(ARGS)
@@ -34,6 +33,14 @@ node_modules/.package-lock.json: package-lock.json
 
 benchmark: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
+
+# RealtimeSTT without its microphone and wake-word packages, for `make benchmark NAME=peer`.
+.venv-peer:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet -c requirements.txt torch faster-whisper scipy halo colorama \
+	  webrtcvad-wheels websockets websocket-client soundfile
+	$@/bin/pip install --quiet --no-deps RealtimeSTT==1.1.2 silero-vad torchaudio==2.11.1
+	@$(call MEND_TORCHAUDIO,$@)
 
 translations: .venv/.installed
 	cd commcoach && for domain in django djangojs; do \
@@ -67,6 +74,5 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	$(BIN)/pip install --quiet --no-deps omnivoice==0.2.1 torchaudio==2.11.1
 	$(BIN)/pip install --quiet "audioop-lts; python_version >= '3.13'"
-	@# Beside a CPU build of torch, torchaudio's CUDA libraries fail to load. OmniVoice needs none.
-	@$(BIN)/python -c 'import torchaudio' 2>/dev/null || rm -f .venv/lib/*/site-packages/torchaudio/lib/*.so
+	@$(call MEND_TORCHAUDIO,.venv)
 	@touch $@

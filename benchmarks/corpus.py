@@ -3,6 +3,7 @@
 import argparse
 import csv
 import os
+import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from voice.recordings import decode_recording
 NOISE = "none"
 """The manifest's language for recordings without words."""
 TALK_SECONDS = 60
+HALVES = ("tuning", "held-out")
 
 _ENGLISH, _ANY_LANGUAGE = EnglishTextNormalizer(), BasicTextNormalizer()
 
@@ -57,6 +59,23 @@ class Recording:
 def add_corpus_option(parser: argparse.ArgumentParser) -> None:
     folder = os.environ.get("COMMCOACH_CORPUS")
     parser.add_argument("--corpus", type=Path, default=folder, required=not folder)
+
+
+def add_half_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--half",
+        choices=HALVES,
+        default="held-out",
+        help="Tune on every other sentence of the corpus, and report on the rest.",
+    )
+
+
+def sentences_in(options: argparse.Namespace, language: str) -> list[Recording]:
+    corpus = read_corpus(options.corpus)
+    sentences = [r for r in corpus if r.language == language and r.seconds < TALK_SECONDS]
+    half = sentences[HALVES.index(options.half) :: 2]
+    random.Random(0).shuffle(half)
+    return half
 
 
 def read_corpus(folder: Path) -> list[Recording]:

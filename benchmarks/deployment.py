@@ -5,16 +5,24 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
+import psutil
 
-MANAGE = [sys.executable, str(Path(__file__).resolve().parent.parent / "manage.py")]
+CHECKOUT = Path(__file__).resolve().parent.parent
+MANAGE = [sys.executable, str(CHECKOUT / "manage.py")]
 
 SERVICE_SETTINGS = ("COACH_", "ELEVENLABS_", "XI_", "TTS_", "REDIS_URL", "DATABASE_URL", "DJANGO_")
+_HTTP = httpx.Client(trust_env=False)  # Making one takes long enough to skew a timing.
+
+
+def own_environment() -> dict[str, str]:
+    return {name: v for name, v in os.environ.items() if not name.startswith(SERVICE_SETTINGS)}
 
 
 def free_port() -> int:
@@ -43,22 +51,46 @@ class Process:
         finally:
             self.popen.kill()
 
+    def megabytes(self) -> float:
+        return float(psutil.Process(self.popen.pid).memory_info().rss / 2**20)
+
+    def cpu_seconds(self) -> float:
+        return float(sum(psutil.Process(self.popen.pid).cpu_times()[:2]))
+
+    def wait_for_log(self, *texts: str) -> None:
+        """Until one line holds them all."""
+
+        def is_there() -> bool:
+            lines = self.log.read_text().splitlines(keepends=True)
+            return any(all(text in line for text in texts) for line in lines)
+
+        wait_until(is_there)
+
     def answers(self, path: str) -> bool:
         if self.popen.poll() is not None:
             raise RuntimeError(f"The process ended:\n{self.log.read_text()}")
         with suppress(httpx.TransportError):
-            return httpx.get(self.url + path, trust_env=False).is_success
+            return _HTTP.get(self.url + path).is_success
         return False
 
 
 class Deployment(ExitStack):
     """The demo in a folder of its own. It reaches no service but those in `settings`."""
 
-    def __init__(self, folder: Path, settings: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Mapping[str, str] | None = None,
+        program: Sequence[str] = MANAGE,
+    ) -> None:
         super().__init__()
-        self._folder = folder
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(SERVICE_SETTINGS)}
-        self._environment = inherited | {"COMMCOACH_DATA_DIR": str(folder), **(settings or {})}
+        self.folder = folder
+        self._program = program
+        self._environment = own_environment() | {
+            "COMMCOACH_DATA_DIR": str(folder),
+            "PYTHONPATH": str(CHECKOUT),
+            **(settings or {}),
+        }
         self.manage("migrate")
         self.password = self.manage("demo").partition("Password: ")[2].partition("\n")[0]
         self.key = self.manage("apikey", "demo").splitlines()[-1]
@@ -66,15 +98,15 @@ class Deployment(ExitStack):
     def manage(self, *arguments: str) -> str:
         # Away from the checkout, so that its .env is not read.
         return subprocess.check_output(
-            [*MANAGE, *arguments], cwd=self._folder, env=self._environment, text=True
+            [*self._program, *arguments], cwd=self.folder, env=self._environment, text=True
         )
 
     def start(self, *arguments: str, url: str = "", **settings: str) -> Process:
-        log = self._folder / f"{arguments[0]}-{time.monotonic_ns()}.log"
+        log = self.folder / f"{arguments[0]}-{time.monotonic_ns()}.log"
         with log.open("wb") as output:
             popen = subprocess.Popen(
-                [*MANAGE, *arguments],
-                cwd=self._folder,
+                [*self._program, *arguments],
+                cwd=self.folder,
                 env=self._environment | settings,
                 stdout=output,
                 stderr=output,
@@ -88,3 +120,11 @@ class Deployment(ExitStack):
         server = self.start("serve", f"--port={port}", url=f"http://127.0.0.1:{port}", **settings)
         wait_until(lambda: server.answers(until))
         return server
+
+
+@contextmanager
+def temporary_deployment(
+    settings: Mapping[str, str] | None = None, program: Sequence[str] = MANAGE
+) -> Iterator[Deployment]:
+    with TemporaryDirectory() as folder, Deployment(Path(folder), settings, program) as deployment:
+        yield deployment

@@ -1,71 +1,108 @@
-"""One speaker's latency while others speak or flood."""
+"""Latency while several people speak, while one floods, and during a long upload."""
 
 import argparse
 import asyncio
 import itertools
 import random
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+import time
+from collections.abc import Awaitable, Callable, Sequence
 
-from benchmarks.corpus import Recording, add_corpus_option, read_corpus
-from benchmarks.deployment import Deployment
+import numpy as np
+
+from benchmarks.corpus import Recording, add_corpus_option, add_half_option, sentences_in
+from benchmarks.deployment import temporary_deployment
+from benchmarks.figures import Latencies
 from benchmarks.memory import LongStream, endless_chunks
-from benchmarks.speaker import Speaker
-from benchmarks.speech import spread
+from benchmarks.speaker import Heard, Speaker
+from voice.audio import RATE, samples_in
 from voice.tasks import cancel
 
-Latencies = list[tuple[float, float]]
+PAUSES = (1.8, 3.2)
+"""Seconds between one sentence's end and the next one's start."""
+MARGIN = 0.3
 
 
-async def talk(speaker: Speaker, recordings: Iterator[Recording], turns: int) -> Latencies:
-    session = await speaker.new_session("en")
-    await asyncio.sleep(random.uniform(0, 5))
-    latencies = []
-    for recording in itertools.islice(recordings, turns):
-        heard = await speaker.say(session, recording.samples)
-        start, end = recording.speech_span
-        latencies.append((min(heard.interims + heard.finals)[0] - start, heard.finals[-1][0] - end))
-    return latencies
+async def talk(speaker: Speaker, clips: Sequence[Recording]) -> tuple[list[Heard], float]:
+    """One stream that never waits for an answer. Also returns the share of it that is speech."""
+    parts, starts = [np.zeros(samples_in(random.uniform(0, 5)), np.float32)], []
+    for clip in clips:
+        start, end = clip.speech_span
+        first = max(0, start - MARGIN)
+        starts.append((sum(map(len, parts)) / RATE - first, start))
+        parts.append(clip.samples[samples_in(first) : samples_in(end + MARGIN)])
+        parts.append(np.zeros(samples_in(random.uniform(*PAUSES) - 2 * MARGIN), np.float32))
+    samples = np.concatenate(parts)
+    heard = await speaker.say(await speaker.new_session(clips[0].language), samples)
+    # A turn belongs to the sentence in which the server says that its audio ends.
+    onsets = [zero + start for zero, start in starts]
+    by_clip = [Heard() for _ in clips]
+    for turn in heard.turns.values():
+        if turn.finals:
+            index = int(np.searchsorted(onsets, turn.settled_at)) - 1
+            by_clip[index].add(turn, earlier_by=starts[index][0])
+    speech = sum(end - start for start, end in (clip.speech_span for clip in clips))
+    return by_clip, speech / (sum(map(len, parts[1:])) / RATE)
 
 
-async def flood(speaker: Speaker, corpus: Path) -> None:
+async def speakers(speaker: Speaker, count: int, options: argparse.Namespace) -> None:
+    random.seed(options.seed)
+    pools = itertools.cycle([sentences_in(options, language) for language in options.languages])
+    scripts = [random.sample(next(pools), options.turns) for _ in range(count)]
+    scripts = [[clip for clip in script if clip.speech_span] for script in scripts]  # Not timed.
+    talks = await asyncio.gather(*(talk(speaker, script) for script in scripts))
+    heard = [one for each, _ in talks for one in each]
+    shares = [share for _, share in talks]
+    print(
+        f"{count} at once, each talking {min(shares):.0%} to {max(shares):.0%} of the time",
+        end="; ",
+    )
+    print(f"sentences without a final: {sum(not one.finals for one in heard)}")
+    print(Latencies.of(list(itertools.chain(*scripts)), heard), flush=True)
+
+
+async def flood(speaker: Speaker, options: argparse.Namespace) -> None:
     session = await speaker.new_session("en")
     async with speaker.stream(session, reply=False, streamId="flood") as socket:
-        await LongStream(socket, endless_chunks(corpus)).send(minutes=600)
+        await LongStream(socket, endless_chunks(options.corpus)).send(minutes=600)
 
 
-def report(name: str, latencies: Latencies) -> None:
-    print(f"{name}\n  first text: {spread([first for first, _ in latencies])}")
-    print(f"  final:      {spread([final for _, final in latencies])}", flush=True)
+async def upload(speaker: Speaker, options: argparse.Namespace) -> None:
+    pcm = b"".join(itertools.islice(endless_chunks(options.corpus), 4 * 3600))
+    await speaker.transcribe(pcm, "en")
+
+
+BESIDE: dict[str, Callable[[Speaker, argparse.Namespace], Awaitable[None]]] = {
+    "flood": flood,
+    "upload": upload,
+}
 
 
 async def measure(speaker: Speaker, options: argparse.Namespace) -> None:
-    clips = [r for r in read_corpus(options.corpus) if r.language == "en" and r.seconds < 8]
-    random.seed(0)
-    random.shuffle(clips)
-    clips = [clip for clip in clips if clip.speech_span]  # Measured now, not while timing.
-    report("alone", await talk(speaker, iter(clips), options.turns))
-    flooding = asyncio.create_task(flood(speaker, options.corpus))
-    report("beside a flood", await talk(speaker, iter(clips), options.turns))
-    if flooding.done():
-        flooding.result()
-    await cancel(flooding)
-    await asyncio.sleep(45)  # Its backlog is still recognised.
-    shared = itertools.cycle(clips)
+    others = []
+    if options.beside:
+        others.append(asyncio.ensure_future(BESIDE[options.beside](speaker, options)))
+        await asyncio.sleep(10)
+    began = time.monotonic()
     for count in options.speakers:
-        talks = await asyncio.gather(*(talk(speaker, shared, options.turns) for _ in range(count)))
-        report(f"{count} speakers", list(itertools.chain(*talks)))
+        await speakers(speaker, count, options)
+    for other in others:
+        if other.done():
+            other.result()
+            print(f"The {options.beside} ended within these {time.monotonic() - began:.0f} s.")
+    await cancel(*others)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_corpus_option(parser)
-    parser.add_argument("--turns", type=int, default=8)
-    parser.add_argument("--speakers", type=int, nargs="+", default=[4, 8])
+    add_half_option(parser)
+    parser.add_argument("--languages", nargs="+", default=["de", "en"])
+    parser.add_argument("--turns", type=int, default=12)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--speakers", type=int, nargs="+", default=[1, 8])
+    parser.add_argument("--beside", choices=BESIDE)
     options = parser.parse_args()
-    roomy = {"COMMCOACH_MAX_SPEAKERS": "100"}
-    with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder), roomy) as deployment:
+    with temporary_deployment({"COMMCOACH_MAX_SPEAKERS": "100"}) as deployment:
         asyncio.run(measure(Speaker(deployment.serve().url, deployment.key), options))
 
 

@@ -4,7 +4,6 @@ import argparse
 import asyncio
 import itertools
 import json
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,18 +11,13 @@ import numpy as np
 from websockets.asyncio.client import ClientConnection
 
 from benchmarks.corpus import NOISE, add_corpus_option, read_corpus
-from benchmarks.deployment import Deployment, Process
+from benchmarks.deployment import Process, temporary_deployment
 from benchmarks.speaker import Refused, Speaker, audio_message
 from voice.audio import RATE, samples_in, to_pcm
 
 CHUNK_SECONDS = 0.25
 WINDOW_CHUNKS = 800
 """As fast as the server takes it, but under the limit on unsettled audio."""
-
-
-def resident_megabytes(process: Process) -> float:
-    status = Path(f"/proc/{process.popen.pid}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
 
 
 def endless_chunks(corpus: Path) -> Iterator[bytes]:
@@ -79,12 +73,12 @@ async def measure(server: Process, speaker: Speaker, options: argparse.Namespace
         stream = LongStream(socket, chunks)
         await stream.send(options.warm_up_minutes)
         await drop_streams(speaker, chunks, 100)
-        print(f"after warm-up: {resident_megabytes(server):.0f} MB", flush=True)
+        print(f"after warm-up: {server.megabytes():.0f} MB", flush=True)
         await stream.send(options.minutes)
     print(f"after {options.minutes} minutes, {stream.finals} finals:", end=" ")
-    print(f"{resident_megabytes(server):.0f} MB", flush=True)
+    print(f"{server.megabytes():.0f} MB", flush=True)
     await drop_streams(speaker, chunks, options.streams)
-    print(f"after {options.streams} dropped streams: {resident_megabytes(server):.0f} MB")
+    print(f"after {options.streams} dropped streams: {server.megabytes():.0f} MB")
 
 
 def main() -> None:
@@ -94,7 +88,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=120)
     parser.add_argument("--streams", type=int, default=1000)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as deployment:
+    with temporary_deployment() as deployment:
         server = deployment.serve()
         asyncio.run(measure(server, Speaker(server.url, deployment.key), options))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import io
 import json
 import ssl
 import time
@@ -14,7 +15,7 @@ import httpx
 import numpy as np
 from websockets.asyncio.client import ClientConnection, connect
 
-from voice.audio import RATE, Samples, samples_in, to_pcm
+from voice.audio import RATE, Samples, samples_in, to_pcm, to_wav
 
 CHUNK_SECONDS = 0.1
 """As our page sends them."""
@@ -33,6 +34,13 @@ class Heard:
 
     interims: list[tuple[float, str]] = field(default_factory=list)
     finals: list[tuple[float, str]] = field(default_factory=list)
+    turns: dict[str, "Heard"] = field(default_factory=dict)
+    settled_at: float = 0
+    """How far into the audio a turn's final reaches."""
+
+    def add(self, other: "Heard", earlier_by: float = 0) -> None:
+        self.interims += [(at - earlier_by, text) for at, text in other.interims]
+        self.finals += [(at - earlier_by, text) for at, text in other.finals]
 
     @property
     def text(self) -> str:
@@ -42,13 +50,28 @@ class Heard:
 class Speaker:
     def __init__(self, url: str, key: str) -> None:
         self._headers = {"Authorization": f"Bearer {key}"}
+        self._url = url
         self._sessions = f"{url}/api/commcoach/demo/sessions"
 
     async def new_session(self, language: str) -> str:
         """The session's URL."""
-        async with httpx.AsyncClient(headers=self._headers, trust_env=False, verify=_TLS) as http:
+        async with self.http() as http:
             response = await http.post(self._sessions, json={"language": language})
         return f"{self._sessions}/{response.raise_for_status().json()['id']}"
+
+    def http(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            base_url=self._url, headers=self._headers, trust_env=False, verify=_TLS, timeout=3600
+        )
+
+    async def transcribe(self, pcm: bytes, language: str) -> str:
+        async with self.http() as http:
+            response = await http.post(
+                "/v1/audio/transcriptions",
+                data={"model": "whisper-1", "language": language},
+                files={"file": ("speech.wav", io.BytesIO(to_wav(pcm, RATE)))},
+            )
+        return str(response.raise_for_status().json()["text"])
 
     @asynccontextmanager
     async def stream(self, session: str, **options: object) -> AsyncIterator[ClientConnection]:
@@ -89,8 +112,12 @@ async def _listen(socket: ClientConnection, began: float) -> Heard:
     heard = Heard()
     while (message := _checked(await socket.recv()))["type"] != "closed":
         if message.get("text"):
-            texts = heard.finals if message["type"] == "final" else heard.interims
+            turn = heard.turns.setdefault(message["segmentId"], Heard())
+            turn.settled_at = message.get("settled", 0) * CHUNK_SECONDS
+            texts = turn.finals if message["type"] == "final" else turn.interims
             texts.append((time.monotonic() - began, message["text"]))
+    for turn in heard.turns.values():
+        heard.add(turn)
     return heard
 
 

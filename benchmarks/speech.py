@@ -4,13 +4,9 @@ import argparse
 import asyncio
 import random
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
 from faster_whisper import WhisperModel
 from tqdm import tqdm
 
@@ -22,12 +18,11 @@ from benchmarks.corpus import (
     compare,
     longest_gap,
     read_corpus,
-    words,
 )
-from benchmarks.deployment import Deployment
+from benchmarks.deployment import temporary_deployment
+from benchmarks.figures import Latencies
 from benchmarks.speaker import Heard, Speaker
 from voice.stt.engine import SttConfig, WhisperEngine
-from voice.stt.segmenter import Rules
 
 PARTS = ("sentences", "talks", "noise")
 
@@ -37,7 +32,6 @@ class Result:
     recording: Recording
     heard: Heard
     stock_text: str
-    stock_seconds: float
 
 
 class Bench:
@@ -58,10 +52,9 @@ class Bench:
         results = []
         for recording in tqdm(recordings, leave=False, disable=None):
             heard = await self.hear(recording, recording.language)
-            began = time.monotonic()
             segments, _ = self._stock.transcribe(recording.samples, recording.language, beam_size=1)
             text = "".join(segment.text for segment in segments)
-            results.append(Result(recording, heard, text, time.monotonic() - began))
+            results.append(Result(recording, heard, text))
         return results
 
 
@@ -72,39 +65,13 @@ def error_rates(results: Sequence[Result]) -> str:
     return f"{ours:.1%} (stock {stock:.1%})"
 
 
-def spread(seconds: Sequence[float]) -> str:
-    if not seconds:
-        return "none"
-    median, high = np.percentile(seconds, [50, 95]) * 1000
-    return f"median {median:.0f} ms, 95th percentile {high:.0f} ms (n = {len(seconds)})"
-
-
-def report_latencies(results: Sequence[Result]) -> None:
-    interims, right_words, finals, stock = [], [], [], []
-    for result in results:
-        recording, heard = result.recording, result.heard
-        start, end = recording.speech_span
-        first_word = words(recording.text, recording.language)[:1]
-        texts = sorted(heard.interims + heard.finals)
-        right = [at for at, text in texts if words(text, recording.language)[:1] == first_word]
-        interims += [at - start for at, _ in texts[:1]]
-        right_words += [at - start for at in right[:1]]
-        finals += [at - end for at, _ in heard.finals[-1:]]
-        stock.append(Rules().silence + result.stock_seconds)
-    print(f"  first text after speech starts: {spread(interims)}")
-    print(f"  right first word:               {spread(right_words)}")
-    print(f"  final after speech ends:        {spread(finals)}")
-    print(f"  silence wait + stock:           {spread(stock)}")
-    print(f"  ours / stock:                   {np.median(finals) / np.median(stock):.2f}")
-
-
 async def sentences(bench: Bench, recordings: Sequence[Recording], language: str) -> None:
     results = await bench.run(recordings)
     counts = [len(result.heard.finals) for result in results]
     print(f"{language}: {len(results)} clips, word errors {error_rates(results)}")
     print(f"  without a final: {counts.count(0)}; split: {sum(count > 1 for count in counts)}")
     if bench.paced:
-        report_latencies(results)
+        print(Latencies.of(recordings, [result.heard for result in results]))
 
 
 async def talk(bench: Bench, recording: Recording) -> None:
@@ -151,7 +118,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="for the choice of sentences")
     parser.add_argument("--unpaced", action="store_true", help="send at once: accuracy only")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as deployment:
+    with temporary_deployment() as deployment:
         speaker = Speaker(deployment.serve().url, deployment.key)
         asyncio.run(measure(Bench(speaker, paced=not options.unpaced), options))
 

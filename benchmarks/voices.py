@@ -2,20 +2,18 @@
 
 import asyncio
 import json
-import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
 
-from benchmarks.deployment import Deployment, free_port
+from benchmarks.deployment import Deployment, free_port, temporary_deployment
 from benchmarks.elevenlabs_stand_in import ElevenLabsStandIn
+from benchmarks.figures import spread
 from benchmarks.loopback import read_request, serving
 from benchmarks.speaker import Speaker
-from benchmarks.speech import spread
 
 ROUNDS = 30
 SENTENCE = "Take a slow breath before you begin to answer the question. "
@@ -90,6 +88,6 @@ async def measure(demo: Deployment) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as deployment:
+    with temporary_deployment() as deployment:
         deployment.manage("fetchmodels", "en")
         asyncio.run(measure(deployment))
