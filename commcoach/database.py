@@ -6,7 +6,8 @@ import stamina
 import structlog
 from channels.db import DatabaseSyncToAsync
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
 
 from voice.failure import Failure
 
@@ -23,6 +24,11 @@ _threads = ThreadPoolExecutor(settings.DATABASE_THREADS, "database")
 class DatabaseAway(Failure):
     def __init__(self) -> None:
         super().__init__("unavailable", "The server cannot reach its database.")
+
+
+def is_migrated() -> bool:
+    migrations = MigrationExecutor(connection)
+    return not migrations.migration_plan(migrations.loader.graph.leaf_nodes())
 
 
 async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

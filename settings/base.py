@@ -6,7 +6,7 @@ import django_stubs_ext
 
 from settings.environment import Environment
 from settings.logs import configure_logging
-from voice.config import CHECKOUT
+from voice.config import PACKAGES
 
 django_stubs_ext.monkeypatch()
 
@@ -21,7 +21,8 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *_environment.commcoach_allo
 if _environment.commcoach_https:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$", "^metrics$"]
+    AXES_CLIENT_IP_CALLABLE = "commcoach.web.proxy.client_address"
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # These would bind other sites under the operator's domain, which is not ours to decide.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -30,6 +31,7 @@ INSTALLED_APPS = [
     "commcoach.ops",  # Before channels, whose `runworker` it replaces.
     "commcoach.web",
     "commcoach.conversations",
+    "commcoach.telemetry",
     "commcoach.instances",
     "avatars",
     "daphne",
@@ -64,6 +66,7 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
         "media-src": ["data:"],  # The admin's voice samples.
+        "img-src": ["'self'", "data:"],  # Plots.
         "form-action": ["'self'"],
         **{name: ["'none'"] for name in ("base-uri", "object-src", "frame-ancestors")},
     }
@@ -115,7 +118,8 @@ AUTH_PASSWORD_VALIDATORS = [
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("de", "Deutsch")]
-LOCALE_PATHS = [CHECKOUT / "commcoach" / "locale"]
+LOCALE_PATHS = [PACKAGES / "commcoach" / "locale"]
 TIME_ZONE = "UTC"
 
-LOGGING = configure_logging()
+LOGGING = configure_logging(_environment.commcoach_log_format)
+METRICS_TOKEN = _environment.commcoach_metrics_token.get_secret_value().strip()

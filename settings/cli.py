@@ -12,3 +12,10 @@ def main() -> None:
         execute_from_command_line(sys.argv)
     except InvalidSetting as error:
         sys.exit(str(error))
+
+
+def installed() -> None:
+    """The `commcoach` command. Its users have no `make run`, so `serve` does the same steps."""
+    if sys.argv[1:2] == ["serve"]:
+        sys.argv.insert(2, "--prepare")
+    main()

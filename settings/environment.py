@@ -1,9 +1,10 @@
 import secrets
-from typing import Any
+from typing import Any, Literal
 
 import dj_database_url
 from filelock import FileLock
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
+from redis.connection import parse_url as parse_redis_url
 
 from voice.config import CommaSeparated, DataConfig
 
@@ -14,9 +15,22 @@ class Environment(DataConfig):
     commcoach_host: str = "127.0.0.1"
     commcoach_allowed_hosts: CommaSeparated[str] = ()
     commcoach_https: bool = False
+    commcoach_log_format: Literal["text", "json"] = "text"
+    commcoach_metrics_token: SecretStr = SecretStr("")
     port: int = Field(8000, ge=0, le=65535)
     database_url: str = Field("", pattern=r"^(|(postgres|postgresql|sqlite)://.*)$")
     redis_url: str = Field("", pattern=r"^(|(redis|rediss|unix)://.*)$")
+
+    @field_validator("database_url", "redis_url")
+    @classmethod
+    def _is_readable(cls, url: str) -> str:
+        parse = parse_redis_url if url.startswith(("redis", "unix")) else dj_database_url.parse
+        try:
+            if url:
+                parse(url)
+        except ValueError:  # Its text could quote the password.
+            raise ValueError("check its port, and percent-encode its password") from None
+        return url
 
     def secret_key(self) -> str:
         if self.commcoach_secret_key:
@@ -39,7 +53,7 @@ class Environment(DataConfig):
         if "sqlite" in database["ENGINE"]:
             # IMMEDIATE makes a second writer wait its turn instead of failing at once.
             options |= {"transaction_mode": "IMMEDIATE", "timeout": 10}
-            options["init_command"] = "PRAGMA journal_mode=WAL"
+            options["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON"
             database["CONN_MAX_AGE"] = None
         else:
             options["pool"] = {"min_size": 1, "max_size": threads + 8, "timeout": 10}
@@ -50,7 +64,7 @@ class Environment(DataConfig):
         # Past its capacity a channel drops messages, and one channel serves a whole process.
         limits = {"capacity": 100_000, "expiry": 120, "group_expiry": 3600}
         if not self.redis_url:
-            return {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": limits}
+            return {"BACKEND": "voice.jobs.layers.MemoryLayer", "CONFIG": limits}
         host = {
             "address": self.redis_url,
             # Any timeout makes an idle receive raise, or lets redis-py swallow a cancellation.
@@ -59,4 +73,4 @@ class Environment(DataConfig):
             "max_connections": 10_000,
         }
         config = {"hosts": [host], "prefix": "commcoach", **limits}
-        return {"BACKEND": "channels_redis.core.RedisChannelLayer", "CONFIG": config}
+        return {"BACKEND": "voice.jobs.layers.RedisLayer", "CONFIG": config}

@@ -6,7 +6,7 @@ from commcoach.conversations.history_api import router as conversations
 from commcoach.http_errors import add_error_handlers
 from commcoach.instances.api import router as instances
 from commcoach.instances.http_auth import BearerOrLogin
-from commcoach.ops import health
+from commcoach.ops import health, metrics
 from commcoach.replying.api import router as replying
 
 api = NinjaAPI(title="CommCoach", auth=BearerOrLogin(), openapi_url=None)
@@ -21,5 +21,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/commcoach/", api.urls),
     path("healthz", health.healthz),
+    path("metrics", metrics.metrics),
     path("readyz", health.readyz),
 ]

@@ -7,7 +7,6 @@ from typing import Any
 
 from autobahn.exception import Disconnected
 from channels.consumer import get_handler_name
-from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 
 from voice.failure import Failure
@@ -21,9 +20,6 @@ def headers_of(scope: Mapping[str, Any]) -> dict[str, str]:
 
 
 class Socket(AsyncWebsocketConsumer):
-    # The process's bus does all reading from the channel layer.
-    channel_layer_alias = None  # type: ignore[assignment]
-
     largest_message = 2**20
 
     def __init__(self) -> None:
@@ -32,9 +28,13 @@ class Socket(AsyncWebsocketConsumer):
         self.is_gone = False
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        # Channels skips `disconnect` when a handler raises or the server shuts down.
+        # Channels' own loop makes a task for each message, waits for the one thread that all
+        # consumers share, and skips `disconnect` when a handler raises or the server shuts down.
+        self.scope, self.base_send = scope, send
         try:
-            await super().__call__(scope, receive, send)
+            while (message := await receive())["type"] != "websocket.disconnect":
+                await getattr(self, get_handler_name(message))(message)
+                await asyncio.sleep(0)  # One socket's backlog must not keep others off the loop.
         except asyncio.CancelledError:
             await self.shutting_down()
             raise
@@ -42,13 +42,6 @@ class Socket(AsyncWebsocketConsumer):
             self.is_gone = True
             self.gone()
             await self.tasks.close()
-
-    async def dispatch(self, message: Mapping[str, Any]) -> None:
-        # Channels' own dispatch first waits for the one thread that all consumers share.
-        await getattr(self, get_handler_name(dict(message)))(message)
-
-    async def websocket_disconnect(self, message: Any) -> None:
-        raise StopConsumer
 
     def check_size(self, frame: str | bytes | None) -> None:
         if len(frame or "") > self.largest_message:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import structlog
+from structlog.contextvars import bind_contextvars, get_contextvars
 
 log = structlog.get_logger()
 
@@ -38,7 +39,9 @@ class Background:
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         # A request's context ties asgiref to a thread that ends with the request.
-        task = asyncio.create_task(work, context=contextvars.Context())
+        context = contextvars.Context()
+        context.run(bind_contextvars, **get_contextvars())
+        task = asyncio.create_task(work, context=context)
         self._tasks.add(task)
         task.add_done_callback(self._reap)
         return task

@@ -12,9 +12,6 @@ from commcoach.instances.models import ApiKey, Instance, VoiceProvider
 from commcoach.instances.tokens import Grant
 from voice.failure import Failure
 
-RECHECK_SECONDS = 2.0
-"""Long connections check their access again. Unlike a signal, that sees any change to the rows."""
-
 
 @dataclass(frozen=True)
 class Credentials:

@@ -7,6 +7,8 @@ from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.html import format_html
 
 from commcoach.instances.managers import ManagedAdmin, SuperusersOnly
 from commcoach.instances.models import ApiKey, Instance
@@ -15,16 +17,22 @@ from commcoach.instances.models import ApiKey, Instance
 @admin.register(Instance)
 class InstanceAdmin(ManagedAdmin[Instance]):
     managers_path = "managers"
-    list_display = ("name", "slug", "language", "voice_provider")
+    list_display = ("name", "slug", "language", "voice_provider", "dashboard")
     list_filter = ("voice_provider",)
     search_fields = ("name", "slug")
     fieldsets = (
         (None, {"fields": ("name", "slug", "language")}),
         ("Listening", {"fields": ("voice_provider", "streams_on_phones_only", "silence_ms")}),
         ("People and avatars", {"fields": ("members", "managers", "avatars")}),
+        ("Privacy", {"fields": ("retention_days",)}),
         ("Other sites", {"fields": ("allowed_origins",), "classes": ("collapse",)}),
     )
     filter_horizontal = ("members", "managers", "avatars")
+
+    @admin.display
+    def dashboard(self, instance: Instance) -> str:
+        url = reverse("admin:telemetry_dashboard_change", args=[instance.pk])
+        return format_html('<a href="{}">Latency and errors</a>', url)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Instance | None = None) -> list[str]:
         # Choosing among all avatars or staff would show those of other instances.

@@ -11,6 +11,7 @@ Row = TypeVar("Row", bound=Model)
 
 _PERMISSIONS = {
     "instances.change_instance",
+    "telemetry.view_dashboard",
     "avatars.change_avatar",
     "conversations.view_session",
     "conversations.delete_session",

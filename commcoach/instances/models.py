@@ -66,6 +66,13 @@ class Instance(models.Model):
         default=600,
         validators=[MinValueValidator(200), MaxValueValidator(5000)],
     )
+    retention_days = models.PositiveIntegerField(
+        "delete sessions after (days)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(36_500)],
+        help_text="Counted from a session's last message. Empty keeps them.",
+    )
     members = models.ManyToManyField(User, related_name="instances", blank=True)
     managers = models.ManyToManyField(
         User,

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 import structlog
 from django.utils import translation
+from structlog.contextvars import bind_contextvars
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session, Turn
+from commcoach.conversations.watch import watch
 from commcoach.database import DatabaseAway, query, query_once
-from commcoach.instances.access import RECHECK_SECONDS
 from commcoach.instances.models import VoiceProvider
 from commcoach.instances.socket_auth import socket_credentials
 from commcoach.listening import messages
@@ -18,11 +19,12 @@ from commcoach.listening.lifetime import run_stream
 from commcoach.listening.seats import Seat, end_for_good, take_seat
 from commcoach.listening.stream import Ending, Stream
 from commcoach.services import services_in
+from commcoach.telemetry import measures
 from commcoach.wire import Wire
 from voice.failure import Failure
 from voice.jobs.client import service_state
 from voice.languages import parse_language
-from voice.sockets import Socket
+from voice.sockets import Socket, headers_of
 from voice.stt.recogniser import SERVICE
 
 log = structlog.get_logger()
@@ -31,11 +33,12 @@ OPEN_WITHIN_SECONDS = 30
 REFUSAL_LINGER_SECONDS = 1
 SHUTDOWN_SECONDS = 5
 """Time for the open turn of a stream that cannot resume."""
+_SHUTDOWN = Ending("server", detail="shutdown")
 
 
 class SpeechConsumer(Socket):
     _stream: Stream | None = None
-    _is_refused = False
+    _is_refused = _has_ended = False
 
     async def connect(self) -> None:
         await self.accept()  # A refused handshake could not say why.
@@ -64,9 +67,9 @@ class SpeechConsumer(Socket):
 
     async def shutting_down(self) -> None:
         if self._stream and not self._stream.can_resume:
-            self._stream.end(Ending("server"))
+            self._stream.end(_SHUTDOWN)
             await asyncio.wait([self._running], timeout=SHUTDOWN_SECONDS)
-        await self._finish(Ending("server"))
+        await self._finish(_SHUTDOWN)
 
     def gone(self) -> None:
         if self._stream:
@@ -92,6 +95,7 @@ class SpeechConsumer(Socket):
     async def _open(self, options: messages.Open) -> None:
         services = services_in(self.scope)
         session = await query(self._own_session)
+        measures.attribute_to(session.instance, headers_of(self.scope).get("user-agent", ""))
         if not self._may_stream(session):
             # Otherwise the client would think that stored words still have to be sent somehow.
             ids = options.stream_id, options.last_segment_id
@@ -105,10 +109,15 @@ class SpeechConsumer(Socket):
         if not (recogniser.ready or recogniser.loading):
             raise Failure("stt_unavailable", recogniser.cause)
         seat = await query(take_seat, session, options.stream_id, options.last_segment_id)
+        bind_contextvars(stream=seat.stream.id)
+        log.info("stream.opened", epoch=seat.stream.epoch)
+        measures.STREAMS_OPENED.add(measures.device())
+        if seat.stream.epoch > 1:
+            measures.RECONNECTS.add(measures.device())
         self._stream = Stream(services, session, seat, options, language, self._send)
         revoked: asyncio.Future[Ending] = asyncio.Future()
         self._running = services.background.start(self._run(self._stream, seat, revoked))
-        self.tasks.start(self._watch_access(self._stream, revoked))
+        self.tasks.start(self._watch_access(session, self._stream, revoked))
         await self._send(_status(language, is_ready=recogniser.ready))
         await self._resend(seat.missed)
 
@@ -117,21 +126,20 @@ class SpeechConsumer(Socket):
             await self._send(final_message(turn))
 
     async def _run(self, stream: Stream, seat: Seat, revoked: asyncio.Future[Ending]) -> None:
-        ending = await run_stream(services_in(self.scope).bus, stream, seat, revoked)
-        reason = ending.failure.code if ending.failure else ending.reason
-        log.info("stream.closed", stream=seat.stream.id, reason=reason)
+        with measures.STREAMS_OPEN.track_inprogress():
+            ending = await run_stream(services_in(self.scope).bus, stream, seat, revoked)
         await self._finish(ending)
 
-    async def _watch_access(self, stream: Stream, revoked: asyncio.Future[Ending]) -> None:
-        while not revoked.done():
-            await asyncio.sleep(RECHECK_SECONDS)
-            try:
-                with suppress(DatabaseAway):
-                    if not self._may_stream(await query_once(self._own_session)):
-                        stream.end(Ending("server", _disabled()))
-            except Failure as failure:
-                if not revoked.done():
-                    revoked.set_result(Ending("server", failure))
+    async def _watch_access(
+        self, session: Session, stream: Stream, revoked: asyncio.Future[Ending]
+    ) -> None:
+        try:
+            async for current in watch.rechecks(session.id, self._credentials, self._own_session):
+                if not self._may_stream(current):
+                    stream.end(Ending("server", _disabled()))
+        except Failure as failure:
+            if not revoked.done():
+                revoked.set_result(Ending("server", failure))
 
     async def _close_unless_opened(self) -> None:
         if self._is_refused:
@@ -156,6 +164,10 @@ class SpeechConsumer(Socket):
         await self.hang_up()
 
     async def _tell_ending(self, ending: Ending) -> None:
+        if not self._has_ended:
+            self._has_ended = True
+            log.info("stream.closed", reason=ending.cause)
+            measures.STREAMS_CLOSED.add(ending.cause)
         if failure := ending.failure:
             code = "stt_unavailable" if failure.code == "unavailable" else failure.code
             await self._send(messages.Error(code=code, message=failure.message))

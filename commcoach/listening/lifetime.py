@@ -31,11 +31,11 @@ async def run_stream(
         return await first_of(stream.work(), _keep_seat(bus, stream, seat), revoked)
     except asyncio.CancelledError:
         if stream.is_in_turn and not stream.can_resume:
-            log.error("turn.lost", stream=seat.stream.id, cause="the server is shutting down")
+            log.error("turn.lost", cause="the server is shutting down")
         raise
     except TakenOver:
         is_taken_over = True
-        return Ending("server")
+        return Ending("server", detail="resumed_elsewhere")
     except Failure as failure:
         return Ending("server", failure)
     except ObjectDoesNotExist:

@@ -32,10 +32,11 @@ class Seat:
     def row(self) -> QuerySet[Stream]:
         return Stream.objects.filter(id=self.stream.id, epoch=self.stream.epoch)
 
-    @transaction.atomic
     def renew(self, *, is_speaking: bool) -> bool:
         """False if the stream speaks beyond its user's share, having been quiet when admitted."""
         now = timezone.now()
+        if self.row().filter(is_speaking=is_speaking).update(lease_until=now + LEASE):
+            return True
         user_id = Session.objects.get(id=self.stream.session_id).user_id
         others = Stream.objects.filter(session__user=user_id, lease_until__gt=now, is_speaking=True)
         has_a_place = is_speaking and others.exclude(id=self.stream.id).count() < _share()

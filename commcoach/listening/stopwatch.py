@@ -6,7 +6,8 @@ from voice.stt.segmenter import Span
 
 
 class Latencies(NamedTuple):
-    first_interim_ms: int | None
+    first_interim_ms: int
+    """Without an interim, the final is the first text."""
     final_ms: int
 
 
@@ -33,8 +34,8 @@ class Stopwatch:
     def read(self, speech: list[Span]) -> Latencies:
         onset = self._as_of_onset + speech[0].start / RATE
         end = self._stream_began_at + speech[-1].end / RATE
-        first_interim = _ms(self._first_interim_at - onset) if self._first_interim_at else None
-        return Latencies(first_interim, _ms(time.monotonic() - end))
+        now = time.monotonic()
+        return Latencies(_ms((self._first_interim_at or now) - onset), _ms(now - end))
 
 
 def _ms(seconds: float) -> int:

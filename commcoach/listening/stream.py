@@ -28,6 +28,15 @@ LIVE_AFTER_SECONDS = 0.03
 class Ending:
     reason: messages.CloseReason
     failure: Failure | None = None
+    detail: str = ""
+
+    @property
+    def cause(self) -> str:
+        """For the operator, in more detail than the protocol's three reasons."""
+        return self.failure.code if self.failure else self.detail or self.reason
+
+
+_DROPPED = Ending("client", detail="dropped")
 
 
 @dataclass(frozen=True)
@@ -98,7 +107,7 @@ class Stream:
         self._put(ending)
 
     def drop(self) -> None:
-        self._put(_Dropped() if self.can_resume else Ending("client"))
+        self._put(_Dropped() if self.can_resume else _DROPPED)
 
     async def work(self) -> Ending:
         try:
@@ -109,7 +118,7 @@ class Stream:
                     case _Dropped():
                         if self.is_in_turn:  # If the client resumes, this task is cancelled.
                             await asyncio.sleep(RESUME_SECONDS)
-                        self._waiting.put_nowait(Ending("client"))
+                        self._waiting.put_nowait(_DROPPED)
                     case _:
                         await self._end_turn()
                 await self._settle()

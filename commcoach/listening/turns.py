@@ -4,6 +4,8 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+import structlog
+
 from commcoach.conversations.models import Session, Turn
 from commcoach.database import query
 from commcoach.listening import messages
@@ -11,13 +13,17 @@ from commcoach.listening.chunks import Chunks
 from commcoach.listening.finals import final_message, store_final
 from commcoach.listening.floor import Floor
 from commcoach.listening.seats import Seat
-from commcoach.listening.stopwatch import Stopwatch
+from commcoach.listening.stopwatch import Latencies, Stopwatch
 from commcoach.replying.events import Stored, events_topic
 from commcoach.replying.runner import start_reply
 from commcoach.services import Services
+from commcoach.telemetry import measures
 from commcoach.wire import Wire
 from voice.jobs.bus import BusDown
+from voice.stt.segmenter import Span
 from voice.stt.transcriber import Final
+
+log = structlog.get_logger()
 
 Send = Callable[[Wire], Awaitable[None]]
 
@@ -75,6 +81,7 @@ class Turns:
             latencies,
             answered=self._answered,
         )
+        _measure(final, latencies)
         if reply:
             await start_reply(self._services, reply)
         else:
@@ -82,3 +89,11 @@ class Turns:
                 topic = events_topic(self._session.id)
                 await self._services.bus.publish(topic, Stored.about(turn.message).payload())
         return turn
+
+
+def _measure(final: Final, latencies: Latencies) -> None:
+    device, seconds = measures.device(), Span(final.speech[0].start, final.speech[-1].end).seconds
+    log.info("turn.stored", segment=final.segment_id, seconds=seconds, **latencies._asdict())
+    measures.FIRST_INTERIM.observe(device, latencies.first_interim_ms / 1000)
+    measures.FINAL.observe(device, latencies.final_ms / 1000)
+    measures.SEGMENT_LENGTH.observe(device, seconds)

@@ -12,8 +12,10 @@ from commcoach.coach.coach import Coach
 from commcoach.coach.config import CoachConfig
 from commcoach.coach.embedded import EmbeddedCoach
 from commcoach.ops.engines import KINDS, engines_for
+from commcoach.ops.retention import keep_purging
 from commcoach.ops.workers import start_workers
 from commcoach.services import Services
+from commcoach.telemetry.tallies import keeping_tallies
 from voice.jobs.bus import Bus
 from voice.services import SCOPE_KEY
 from voice.stt.activity import SpeechDetector
@@ -35,6 +37,17 @@ async def open_bus(stack: AsyncExitStack) -> Bus:
     await bus.start()
     stack.push_async_callback(bus.close)
     return bus
+
+
+def open_coach(bus: Bus, stack: AsyncExitStack) -> Coach:
+    config = CoachConfig()
+    if config.coach_base_url is None:
+        return EmbeddedCoach(bus)
+    from commcoach.coach.remote import RemoteCoach  # noqa: PLC0415 (the SDK is slow to import)
+
+    coach = RemoteCoach(config)
+    stack.push_async_callback(coach.close)
+    return coach
 
 
 class Runtime:
@@ -62,11 +75,13 @@ class Runtime:
         self._stack.push_async_callback(self._lifetime.close)
         if not settings.REDIS_URL:
             await start_workers(bus, engines_for(KINDS), self._lifetime)
+        await self._stack.enter_async_context(keeping_tallies())
+        self._lifetime.start(keep_purging())
         tts_config = TtsConfig()
         services = Services(
             bus=bus,
             recogniser=WorkerRecogniser(bus),
-            coach=self._coach(bus),
+            coach=open_coach(bus, self._stack),
             new_detector=SpeechDetector,
             chain=build_chain(tts_config, bus, self._stack),
             tts_config=tts_config,
@@ -74,13 +89,3 @@ class Runtime:
         )
         self._stack.push_async_callback(services.background.close, SHUTDOWN_GRACE_SECONDS)
         return services
-
-    def _coach(self, bus: Bus) -> Coach:
-        config = CoachConfig()
-        if config.coach_base_url is None:
-            return EmbeddedCoach(bus)
-        from commcoach.coach.remote import RemoteCoach  # noqa: PLC0415 (the SDK is slow to import)
-
-        coach = RemoteCoach(config)
-        self._stack.push_async_callback(coach.close)
-        return coach

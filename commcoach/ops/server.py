@@ -1,6 +1,7 @@
 """daphne, with a start and an end for the application."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
@@ -53,6 +54,9 @@ class ManagedServer(Server):  # type: ignore[misc]
             self._problem = f"The server could not start: {error}"
             self.stop()
         else:
+            # Otherwise each full collection walks all modules, and stalls every stream for 0.1 s.
+            gc.freeze()
+            gc.set_threshold(10_000)
             self._announce(address)
 
     async def _shut_down(self) -> None:

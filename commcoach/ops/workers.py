@@ -14,18 +14,21 @@ from voice.languages import parse_language
 from voice.tasks import Background
 
 
-async def start_workers(bus: Bus, engines: Sequence[Engine[Any]], tasks: Background) -> None:
+async def start_workers(
+    bus: Bus, engines: Sequence[Engine[Any]], tasks: Background
+) -> list[Worker[Any]]:
     """Returns once they answer probes. Their models load meanwhile."""
     # NumPy's threads spin after each spectrogram, on the cores that the encoder needs next.
     threadpool_limits(1, "blas")
-    languages = await _languages_in_use()
-    for engine in engines:
-        worker = Worker(bus, engine, models_to_preload(engine, languages))
+    languages = await languages_in_use()
+    workers = [Worker(bus, engine, models_to_preload(engine, languages)) for engine in engines]
+    for worker in workers:
         tasks.start(worker.run())
         await worker.listening.wait()
+    return workers
 
 
-async def _languages_in_use() -> set[str]:
+async def languages_in_use() -> set[str]:
     try:
         tags = await query_once(lambda: set(Instance.objects.values_list("language", flat=True)))
     except (DatabaseAway, DatabaseError):

@@ -1,5 +1,4 @@
 import asyncio
-from collections.abc import Callable
 from contextlib import aclosing
 from uuid import UUID
 
@@ -9,14 +8,16 @@ from ninja import Router, Status
 from commcoach.conversations.access import session_of
 from commcoach.conversations.api import SESSION
 from commcoach.conversations.models import Session
+from commcoach.conversations.watch import watch
 from commcoach.database import query
 from commcoach.instances.http_auth import CallerRequest
 from commcoach.replying import ledger, posts
 from commcoach.replying.following import QUIET_SECONDS, Events, follow_reply, follow_session
 from commcoach.replying.runner import announce_change
-from commcoach.replying.sse import event_stream
+from commcoach.replying.sse import Rechecks, event_stream
 from commcoach.replying.uploads import read_recording
 from commcoach.services import Services, services_of
+from commcoach.telemetry.measures import attribute_to
 from commcoach.wire import ClientId, Wire
 from voice.audio import Samples
 from voice.failure import Failure
@@ -79,10 +80,14 @@ async def repeat_reply(
 
 async def _enter(
     request: CallerRequest, instance_id: str, session_id: UUID
-) -> tuple[Session, Callable[[], Session]]:
+) -> tuple[Session, Rechecks]:
     """The caller's session, and a check that it still is."""
     session = await query(session_of, request.auth, instance_id, session_id)
-    return session, lambda: session_of(request.auth.credentials.caller(), instance_id, session_id)
+    attribute_to(session.instance, request.headers.get("User-Agent", ""))
+    credentials = request.auth.credentials
+    return session, watch.rechecks(
+        session_id, credentials, lambda: session_of(credentials.caller(), instance_id, session_id)
+    )
 
 
 async def _answer_recording(services: Services, session: Session, recording: Samples) -> Events:

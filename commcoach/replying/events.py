@@ -57,6 +57,7 @@ class AudioChunk(Event):
     model_config = ConfigDict(extra="allow")
 
     type: Literal["audio.chunk"] = "audio.chunk"
+    backend: str
 
 
 class VoiceFallback(Event):

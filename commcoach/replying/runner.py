@@ -1,10 +1,12 @@
 """Runs one reply from its row to its `done`, whatever becomes of the connection that asked."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 import structlog
 from django.core.exceptions import ObjectDoesNotExist
+from structlog.contextvars import bind_contextvars
 
 from commcoach.conversations.models import Outcome, Reply, Session
 from commcoach.database import DatabaseAway, query
@@ -24,6 +26,7 @@ from commcoach.replying.feed import Feed
 from commcoach.replying.lease import Lease
 from commcoach.replying.prompt import prompt_for
 from commcoach.services import Services
+from commcoach.telemetry import measures
 from voice.failure import Failure
 from voice.jobs.bus import Bus, BusDown
 from voice.tasks import cancel, first_of
@@ -54,8 +57,10 @@ class _Runner:
         self._feed = Feed(services.bus, reply)
         self._lease = Lease(reply)
         self._said = ""
+        self._asked_at: float | None = time.monotonic()
 
     async def run(self, listening: asyncio.Event) -> None:
+        bind_contextvars(reply=str(self._reply.key))
         try:
             async with self._bus.inbox(followers_topic(self._reply)) as requests:
                 listening.set()
@@ -80,7 +85,7 @@ class _Runner:
         except ObjectDoesNotExist:
             pass  # The session was deleted, which `_end` reports.
         except Exception:
-            log.exception("reply.crashed", reply=str(self._reply.key))
+            log.exception("reply.crashed")
             failure = Failure("internal_error", "The server failed while it was answering.")
         finally:
             await self._end(failure)
@@ -106,17 +111,22 @@ class _Runner:
         await self._lease.wait_for_floor(to_speak=isinstance(event, AudioChunk))
         if isinstance(event, Delta):
             self._said += event.text
+        elif isinstance(event, AudioChunk) and self._asked_at:
+            waited, self._asked_at = time.monotonic() - self._asked_at, None
+            log.info("reply.speaking", backend=event.backend, after_ms=round(waited * 1000))
+            measures.FIRST_AUDIO.observe(event.backend, waited)
         await self._feed.send(event)
 
     async def _end(self, failure: Failure | None) -> None:
         try:
             ended = await query(ledger.end, self._reply, self._said.strip(), failure)
         except (DatabaseAway, ObjectDoesNotExist) as error:
-            log.warning("reply.unstored", reply=str(self._reply.key), cause=type(error).__name__)
+            log.warning("reply.unstored", cause=type(error).__name__)
             unstored = Error(code="unavailable", message="The reply could not be stored.")
             events = [unstored, Done(outcome=Outcome.FAILED)]
         else:
-            log.info("reply.ended", reply=str(ended.key), outcome=str(ended.outcome))
+            log.info("reply.ended", outcome=str(ended.outcome))
+            measures.REPLIES.add(str(ended.outcome))
             events = closing_events(ended)
         for event in events:
             await self._feed.send(event)

@@ -1,15 +1,16 @@
 """The credentials that both /api_lis sockets take."""
 
-import asyncio
-from contextlib import suppress
 from functools import cached_property
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session
-from commcoach.database import DatabaseAway, query_once
-from commcoach.instances.access import RECHECK_SECONDS, Credentials
+from commcoach.conversations.watch import watch
+from commcoach.database import query
+from commcoach.instances.access import Credentials
 from commcoach.instances.socket_auth import parameters_of, socket_credentials
+from commcoach.telemetry.measures import attribute_to
 from voice.failure import Failure
+from voice.sockets import headers_of
 from voice.tts.socket.envelope import EnvelopeSocket
 from voice.tts.synthesiser import SynthesisError
 
@@ -22,8 +23,13 @@ class SessionSocket(EnvelopeSocket):
         self._parameters = parameters_of(self.scope)
         route = self.scope["url_route"]["kwargs"]
         self.session_id = route.get("session_id") or self._parameters.get("session_id")
-        if await self._is_admitted():
-            self.tasks.start(self._watch_access())
+        try:
+            session = await query(self.own_session)
+        except Failure as failure:
+            await self._refuse(failure)
+        else:
+            attribute_to(session.instance, headers_of(self.scope).get("user-agent", ""))
+            self.tasks.start(self._watch_access(session))
 
     @cached_property
     def _credentials(self) -> Credentials:
@@ -35,16 +41,13 @@ class SessionSocket(EnvelopeSocket):
             raise Failure("unauthorized", "The API key does not belong to this user_id.")
         return session_of(caller, None, self.session_id or "")
 
-    async def _is_admitted(self) -> bool:
+    async def _watch_access(self, session: Session) -> None:
         try:
-            with suppress(DatabaseAway):  # Each request checks again.
-                await query_once(self.own_session)
+            async for _ in watch.rechecks(session.id, self._credentials, self.own_session):
+                pass
         except Failure as failure:
-            await self.tell_error(SynthesisError(failure.code, failure.message, recoverable=False))
-            await self.hang_up(POLICY_VIOLATION)
-        return not self.is_gone
+            await self._refuse(failure)
 
-    async def _watch_access(self) -> None:
-        while not self.is_gone:
-            await asyncio.sleep(RECHECK_SECONDS)
-            await self._is_admitted()
+    async def _refuse(self, failure: Failure) -> None:
+        await self.tell_error(SynthesisError(failure.code, failure.message, recoverable=False))
+        await self.hang_up(POLICY_VIOLATION)

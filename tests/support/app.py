@@ -31,7 +31,7 @@ async def running_bus(layer=None):
 @asynccontextmanager
 async def running_worker(bus, engine, preload=()):
     tasks = Background()
-    worker = Worker(bus, engine, preload)
+    tasks.worker = worker = Worker(bus, engine, preload)
     tasks.start(worker.run())
     await worker.listening.wait()
     try:

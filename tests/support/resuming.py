@@ -2,10 +2,37 @@
 
 import json
 
+import numpy as np
+
 from benchmarks.speaker import audio_message
 from tests.support.client import of_type
+from tests.support.models import english, speech
+from voice.audio import RATE, to_pcm
 
 COMMIT = None
+SENTENCES = [
+    "Good morning, and thank you for coming.",
+    "I would like to talk about our project.",
+    "Last week we missed an important meeting.",
+    "The customer was very unhappy.",
+    "We need a better plan for next month.",
+    "Please tell me what you think.",
+    "Everyone should have time to speak.",
+    "My first idea is a shorter report.",
+    "The second idea is a weekly call.",
+    "Let us decide this before Friday.",
+]
+
+
+def chunks_of(*sentences):
+    pcm = to_pcm(np.concatenate([np.pad(speech(text), (0, RATE)) for text in sentences]))
+    return [pcm[start : start + 6400] for start in range(0, len(pcm), 6400)]
+
+
+async def assert_each_once(client, resumer, session, sentences):
+    finals = await resumer.finish()
+    assert list(map(english, finals)) == list(map(english, sentences))
+    assert await client.history(session) == [("user", text) for text in finals]
 
 
 class Resumer:

@@ -6,9 +6,18 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass
 
+import structlog
+from structlog.contextvars import get_contextvars
+
+from voice.config import COMMAND
 from voice.failure import Failure
 from voice.jobs.bus import Bus, BusDown, Inbox, Payload
 from voice.jobs.job import lane_channel, workers_topic
+from voice.telemetry import Timing
+
+log = structlog.get_logger()
+
+QUEUE_WAIT = Timing("queue_wait", "A job's time on the bus and in line.", "lane")
 
 PROBE_SECONDS = 1.0
 PROBES_BEFORE_GIVING_UP = 10
@@ -24,7 +33,7 @@ class Loading:
 
 
 def no_worker(service: str) -> Failure:
-    command = f"manage.py runworker {service.partition('.')[0]}"
+    command = f"{COMMAND} runworker {service.partition('.')[0]}"
     return Failure("no_worker", f"No {service} worker answers. Start one with `{command}`.")
 
 
@@ -71,6 +80,7 @@ async def run_job(
                 while (result := await attempt.next_result()) is not None:
                     yield result
             except _Lost:
+                log.warning("job.lost", job=attempt.id, lane=lane_channel(service, lane))
                 seconds -= time.time() - attempt.sent_at
                 if attempt.received or seconds <= 0:
                     raise Failure("job_failed", f"The {service} worker stopped mid-job.") from None
@@ -92,7 +102,7 @@ class _Attempt:
         self._inbox = inbox
         self._service = service
         self._lane = lane
-        self._id = secrets.token_hex(12)
+        self.id = secrets.token_hex(12)
         self._worker = ""
         self._ended = False
         self._unanswered_probes = 0
@@ -104,10 +114,11 @@ class _Attempt:
         self._deadline += seconds
         job = {
             "type": "job",
-            "id": self._id,
+            "id": self.id,
             "reply_to": self._inbox.address,
             "deadline": self._deadline,
             "input": job_input,
+            "origin": get_contextvars(),
         }
         with suppress(BusDown):  # The probes will find it missing and it is sent again.
             await self._bus.enqueue(lane_channel(self._service, self._lane), job)
@@ -119,7 +130,8 @@ class _Attempt:
                 await self._probe()
             elif answer["kind"] == "presence":
                 self._note(answer)
-            elif self._is_first_to_answer(answer["worker"]):
+            else:
+                self._worker = answer["worker"]
                 return (
                     Loading(answer["model"]) if answer["kind"] == "loading" else self._read(answer)
                 )
@@ -127,11 +139,6 @@ class _Attempt:
     async def withdraw(self) -> None:
         if not self._ended:
             await self._tell_workers({"kind": "cancel"})
-
-    def _is_first_to_answer(self, worker: str) -> bool:
-        # channels-redis can hand one job to two competing workers.
-        self._worker = self._worker or worker
-        return worker == self._worker
 
     def _read(self, answer: Payload) -> Payload | None:
         self._unanswered_probes = self._unclaimed_probes = 0
@@ -142,6 +149,9 @@ class _Attempt:
             raise _Lost
         if answer["kind"] == "done":
             self._ended = True
+            # By subtraction, because the worker's clock may differ from ours.
+            waited = max(0, time.time() - self.sent_at - answer["ran_for"])
+            QUEUE_WAIT.observe(lane_channel(self._service, self._lane), waited)
             return None
         self.received += 1
         result: Payload = answer["result"]
@@ -170,4 +180,4 @@ class _Attempt:
 
     async def _tell_workers(self, order: Payload) -> None:
         with suppress(BusDown):
-            await self._bus.publish(workers_topic(self._service), order | {"job": self._id})
+            await self._bus.publish(workers_topic(self._service), order | {"job": self.id})

@@ -3,9 +3,10 @@
 import asyncio
 import itertools
 import secrets
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Generic
 
@@ -15,8 +16,10 @@ from cachetools import LRUCache
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Bus, BusDown, Inbox, Payload
+from voice.jobs.client import service_state
 from voice.jobs.job import Engine, Job, Loaded, lane_channel, workers_topic
 from voice.jobs.shelf import Shelf
+from voice.tasks import cancel
 
 log = structlog.get_logger()
 
@@ -29,10 +32,14 @@ class _Held(Generic[Loaded]):
     lane: str
     reply_to: str
     result_numbers: Iterator[int]
+    origin: Payload
+    """The ids of the stream or reply that sent it, for the log."""
     loaded: Loaded | None = None
 
 
 class Worker(Generic[Loaded]):
+    """Each loaded model has a thread of its own, so that interims do not wait for a final."""
+
     def __init__(self, bus: Bus, engine: Engine[Loaded], preload: Sequence[Model] = ()) -> None:
         self._bus = bus
         self._engine = engine
@@ -41,26 +48,35 @@ class Worker(Generic[Loaded]):
         self._shelf = Shelf(engine)
         self._state: Payload = {"state": "loading"}
         self._held: dict[str, _Held[Loaded]] = {}
-        self._runnable: dict[str, list[_Held[Loaded]]] = {lane: [] for lane in engine.lanes}
+        self._lines: dict[str, list[_Held[Loaded]]] = {}
         self._changed = asyncio.Condition()
-        # A cancellation can overtake its job, and channels-redis can deliver a job twice.
-        self._finished: LRUCache[str, None] = LRUCache(4096)
+        self._cancelled: LRUCache[str, None] = LRUCache(4096)  # An order can overtake its job.
         self._outbox: asyncio.Queue[tuple[str, Payload]] = asyncio.Queue()
+        self._pulls: list[asyncio.Task[None]] = []
         self.listening = asyncio.Event()
 
     async def run(self) -> None:
-        with ThreadPoolExecutor(1, self._engine.service) as thread:
+        with ExitStack() as self._threads:
             try:
                 async with asyncio.TaskGroup() as self._tasks:
                     self._tasks.create_task(self._obey())
                     self._tasks.create_task(self._post())
                     self._tasks.create_task(self._warm_up())
-                    self._tasks.create_task(self._work(thread))
                     for lane in self._engine.lanes:
-                        self._tasks.create_task(self._pull(lane))
+                        self._pulls.append(self._tasks.create_task(self._pull(lane)))
             finally:
                 for held in self._held.values():
                     held.job.cancelled = True
+
+    async def finish(self) -> None:
+        """Takes no more jobs, and returns once those that can run have been answered."""
+        self._state = {"state": "failed", "cause": "The worker is stopping."}
+        pulls, self._pulls = self._pulls, []
+        await cancel(*pulls)
+        async with self._changed:
+            self._changed.notify_all()
+            await self._changed.wait_for(lambda: all(h.loaded is None for h in self._held.values()))
+        await self._outbox.join()
 
     async def _warm_up(self) -> None:
         while True:
@@ -72,6 +88,7 @@ class Worker(Generic[Loaded]):
                 await asyncio.sleep(PRELOAD_RETRY_SECONDS)
             else:
                 self._state = {"state": "ready"}
+                log.info("worker.ready", service=self._engine.service)
                 return
 
     def _has_room(self, lane: str) -> bool:
@@ -83,8 +100,11 @@ class Worker(Generic[Loaded]):
         while True:
             async with self._changed:
                 await self._changed.wait_for(lambda: self._has_room(lane))
+            if await self._is_outranked():
+                await asyncio.sleep(PRELOAD_RETRY_SECONDS)
+                continue
             message = await self._bus.take(lane_channel(self._engine.service, lane))
-            if message["id"] in self._finished or message["id"] in self._held:
+            if message["id"] in self._cancelled:
                 continue
             held = self._hold(lane, message)
             try:
@@ -98,6 +118,14 @@ class Worker(Generic[Loaded]):
                 self._answer(held.reply_to, {"kind": "loading", "model": model.name})
                 self._tasks.create_task(self._line_up(held, model))
 
+    async def _is_outranked(self) -> bool:
+        """A worker whose models are not ready leaves the jobs to one whose models are."""
+        if self._state["state"] == "ready":
+            return False
+        await self.listening.wait()
+        is_any_ready = (await service_state(self._bus, self._engine.service)).ready
+        return is_any_ready and self._state["state"] != "ready"
+
     def _hold(self, lane: str, message: Payload) -> _Held[Loaded]:
         loop = asyncio.get_running_loop()
         reply_to = message["reply_to"]
@@ -108,7 +136,7 @@ class Worker(Generic[Loaded]):
             loop.call_soon_threadsafe(self._answer, reply_to, answer)
 
         job = Job(message["id"], message["input"], message["deadline"], emit)
-        self._held[job.id] = _Held(job, lane, reply_to, numbers)
+        self._held[job.id] = _Held(job, lane, reply_to, numbers, message["origin"])
         return self._held[job.id]
 
     async def _line_up(self, held: _Held[Loaded], model: Model) -> None:
@@ -121,22 +149,26 @@ class Worker(Generic[Loaded]):
             return
         # A first download can take longer than any deadline.
         held.job.deadline += loop.time() - started
+        if model.name not in self._lines:
+            self._lines[model.name] = []
+            self._tasks.create_task(self._work(self._lines[model.name]))
+        self._lines[model.name].append(held)
         async with self._changed:
-            self._runnable[held.lane].append(held)
             self._changed.notify_all()
 
-    async def _work(self, thread: ThreadPoolExecutor) -> None:
+    async def _work(self, line: list[_Held[Loaded]]) -> None:
+        thread = self._threads.enter_context(ThreadPoolExecutor(1, self._engine.service))
         while True:
             async with self._changed:
-                await self._changed.wait_for(lambda: any(self._runnable.values()))
-            lane, waiting = next(item for item in self._runnable.items() if item[1])
-            batch = [held for held in waiting if held.loaded is waiting[0].loaded]
-            batch = batch[: self._engine.lanes[lane]]
-            self._runnable[lane] = [held for held in waiting if held not in batch]
+                await self._changed.wait_for(lambda: line)
+            lane = min((held.lane for held in line), key=list(self._engine.lanes).index)
+            batch = [held for held in line if held.lane == lane][: self._engine.lanes[lane]]
+            line[:] = [held for held in line if held not in batch]
+            began = time.monotonic()
             failure = await self._run_batch(thread, lane, batch)
             async with self._changed:
                 for held in batch:
-                    self._release(held, held.job.failure or failure)
+                    self._release(held, held.job.failure or failure, time.monotonic() - began)
                 self._changed.notify_all()
 
     async def _run_batch(
@@ -155,16 +187,21 @@ class Worker(Generic[Loaded]):
             return Failure("job_failed", f"The model stopped with {type(error).__name__}.")
         return None
 
-    def _release(self, held: _Held[Loaded], failure: Failure | None) -> None:
+    def _release(self, held: _Held[Loaded], failure: Failure | None, ran_for: float = 0) -> None:
         del self._held[held.job.id]
-        self._finished[held.job.id] = None
+        if held.job.cancelled:
+            return
         if held.job.abandoned:
             failure = Failure("job_failed", "The worker did not finish in time.")
         if failure:
-            answer = {"kind": "failed", "code": failure.code, "message": failure.message}
-            self._answer(held.reply_to, answer)
+            answer: Payload = {"kind": "failed", "code": failure.code, "message": failure.message}
         else:
-            self._answer(held.reply_to, {"kind": "done", "number": next(held.result_numbers)})
+            answer = {"kind": "done", "number": next(held.result_numbers), "ran_for": ran_for}
+        self._answer(held.reply_to, answer)
+        if failure or held.lane == next(iter(self._engine.lanes)):  # Interims would flood the log.
+            lane = lane_channel(self._engine.service, held.lane)
+            details = {"job": held.job.id, "lane": lane, "ms": round(ran_for * 1000)}
+            log.info(f"job.{answer['kind']}", **details, **held.origin)
 
     async def _obey(self) -> None:
         while True:
@@ -180,13 +217,15 @@ class Worker(Generic[Loaded]):
             order = await orders.get()
             held = self._held.get(order.get("job", ""))
             if order["kind"] == "probe":
-                free_lanes = [lane for lane in self._engine.lanes if self._has_room(lane)]
+                free_lanes = [
+                    lane for lane in self._engine.lanes if self._pulls and self._has_room(lane)
+                ]
                 presence = {"kind": "presence", "holds": bool(held), "free_lanes": free_lanes}
                 self._answer(order["reply_to"], presence | self._state)
             elif held:
                 held.job.cancelled = True
             else:
-                self._finished[order["job"]] = None
+                self._cancelled[order["job"]] = None
 
     def _answer(self, address: str, answer: Payload) -> None:
         self._outbox.put_nowait((address, answer | {"worker": self._id}))
@@ -197,3 +236,4 @@ class Worker(Generic[Loaded]):
             address, answer = await self._outbox.get()
             with suppress(BusDown):
                 await self._bus.send(address, answer)
+            self._outbox.task_done()

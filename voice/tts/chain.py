@@ -7,10 +7,14 @@ from dataclasses import replace
 
 import structlog
 
+from voice.telemetry import Count
 from voice.tts.backend import Backend
 from voice.tts.synthesiser import Speech, Switched, Synthesiser, SynthesisError, Utterance
 
 log = structlog.get_logger()
+
+FALLBACKS = Count("voice_fallbacks", "Times that a reply gave up on a backend.", "backend")
+OUTAGES = Count("voice_outages", "Times that a backend failed or stalled.", "backend")
 
 
 class Health:
@@ -81,6 +85,7 @@ class _Reply:
                                 yield event
                 except SynthesisError as error:
                     if error.is_an_outage:
+                        OUTAGES.add(backend.name)
                         health.failed(error.message, self._forgiven)
                     problems.append(error.message)
                     if not others:
@@ -91,5 +96,6 @@ class _Reply:
                     return
             switch = Switched(backend.name, others[0].name, problems[-1])
             log.warning("voice.fallback", **vars(switch))
+            FALLBACKS.add(backend.name)
             self._backends, self._forgiven = others, 0
             yield switch

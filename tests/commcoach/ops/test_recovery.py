@@ -13,34 +13,10 @@ from tests.support.client import Client
 from tests.support.coach_endpoint import CoachEndpoint
 from tests.support.fakes import Gate
 from tests.support.models import english, speech
-from tests.support.resuming import Resumer
-from voice.audio import RATE, to_pcm
-
-SENTENCES = [
-    "Good morning, and thank you for coming.",
-    "I would like to talk about our project.",
-    "Last week we missed an important meeting.",
-    "The customer was very unhappy.",
-    "We need a better plan for next month.",
-    "Please tell me what you think.",
-    "Everyone should have time to speak.",
-    "My first idea is a shorter report.",
-    "The second idea is a weekly call.",
-    "Let us decide this before Friday.",
-]
+from tests.support.resuming import SENTENCES, Resumer, assert_each_once, chunks_of
+from voice.audio import RATE
 
 pytestmark = pytest.mark.usefixtures("fetched_models")
-
-
-def chunks_of(*sentences):
-    pcm = to_pcm(np.concatenate([np.pad(speech(text), (0, RATE)) for text in sentences]))
-    return [pcm[start : start + 6400] for start in range(0, len(pcm), 6400)]
-
-
-async def assert_each_once(client, resumer, session, sentences):
-    finals = await resumer.finish()
-    assert list(map(english, finals)) == list(map(english, sentences))
-    assert await client.history(session) == [("user", text) for text in finals]
 
 
 async def test_twenty_cuts_and_a_killed_server_lose_no_sentence_and_store_none_twice(tmp_path):
@@ -92,33 +68,6 @@ async def test_a_locked_database_delays_a_final_but_no_ack(default_server):
         await asyncio.sleep(2)
         lock.close()
         assert list(map(english, await stream.finish())) == [english(SENTENCES[0])]
-
-
-async def test_a_dead_worker_and_a_restarted_redis_and_postgres_cost_no_sentence(
-    tmp_path, redis, postgres
-):
-    with Deployment(tmp_path, {"REDIS_URL": redis.url, "DATABASE_URL": postgres.url}) as deployment:
-        worker = deployment.start("runworker", "stt")
-        async with Client(deployment.serve().url, deployment.key) as client:
-            resumer = Resumer(session := await client.session())
-            await resumer.connect(client)
-
-            async def say(sentence):
-                for chunk in chunks_of(sentence):
-                    await resumer.send(chunk)
-                await asyncio.sleep(0.2)
-
-            await say(SENTENCES[0])
-            worker.popen.kill()
-            deployment.start("runworker", "stt")
-            await resumer.sockets[0].next("final")
-            for service, sentence in zip([redis, postgres], SENTENCES[1:3], strict=True):
-                service.stop()
-                await say(sentence)
-                await asyncio.sleep(1.5)
-                service.start()
-                await resumer.sockets[0].next("final")
-            await assert_each_once(client, resumer, session, SENTENCES[:3])
 
 
 async def test_a_reply_cut_off_by_a_restart_shows_as_failed_and_can_be_asked_for_again(

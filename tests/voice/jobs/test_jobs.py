@@ -4,7 +4,6 @@ import threading
 from contextlib import aclosing
 
 import pytest
-from channels_redis.core import RedisChannelLayer
 
 from benchmarks.loopback import until
 from settings.environment import Environment
@@ -13,6 +12,7 @@ from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs import client
 from voice.jobs.client import run_job, service_state
+from voice.jobs.layers import RedisLayer
 
 
 class Speller:
@@ -145,7 +145,7 @@ async def test_competing_workers_on_redis_answer_each_job_once(redis, monkeypatc
     monkeypatch.setattr(client, "PROBE_SECONDS", 1)
 
     def layer():
-        return RedisChannelLayer(**Environment(redis_url=redis.url).channel_layer()["CONFIG"])
+        return RedisLayer(**Environment(redis_url=redis.url).channel_layer()["CONFIG"])
 
     engines = [Speller(), Speller()]
     async with (
@@ -158,12 +158,48 @@ async def test_competing_workers_on_redis_answer_each_job_once(redis, monkeypatc
         texts = [f"job {number}" for number in range(60)]
         assert await asyncio.gather(*(spell(server, text) for text in texts)) == texts
     assert all(engine.batches for engine in engines)
+    assert sorted(text for e in engines for batch in e.batches for text in batch) == sorted(texts)
 
 
 async def test_a_redis_that_stops_answering_is_reported(redis, monkeypatch):
     monkeypatch.setattr("voice.jobs.bus.SEND_SECONDS", 0.2)
-    layer = RedisChannelLayer(**Environment(redis_url=redis.url).channel_layer()["CONFIG"])
+    layer = RedisLayer(**Environment(redis_url=redis.url).channel_layer()["CONFIG"])
     async with running_bus(layer) as bus:
         redis.process.send_signal(signal.SIGSTOP)
         assert "cannot reach Redis" in (await service_state(bus, "spell")).cause
         redis.process.send_signal(signal.SIGCONT)
+
+
+async def test_one_models_job_does_not_wait_for_anothers(bus, engine):
+    engine.may_load.set()
+    engine.may_run.clear()
+    jobs = [await started(spell(bus, "a")), await started(spell(bus, "b", "idle", model="slow"))]
+    await until(lambda: len(engine.batches) == 2, 5)
+    engine.may_run.set()
+    assert await asyncio.gather(*jobs) == ["a", "b"]
+
+
+async def test_a_stopping_worker_answers_its_job_and_leaves_the_next_to_another(bus):
+    first, second = Speller(), Speller()
+    first.may_run.clear()
+    async with running_worker(bus, first) as tasks:
+        running = await started(spell(bus, "running", "idle"))
+        await until(lambda: first.batches)
+        finishing = await started(tasks.worker.finish())
+        waiting = await started(spell(bus, "waiting"))
+        assert not finishing.done()
+        first.may_run.set()
+        await finishing
+    async with running_worker(bus, second):
+        assert [await running, await waiting] == ["running", "waiting"]
+    assert (first.batches, second.batches) == ([["running"]], [["waiting"]])
+
+
+@pytest.mark.parametrize("model", ["slow", "missing"])
+async def test_a_worker_without_its_model_leaves_the_jobs_to_a_ready_one(bus, engine, model):
+    unready = Speller()
+    async with running_worker(bus, unready, [Model(model, "SPELL_MODEL")]):
+        await asyncio.sleep(0.2)
+        assert await asyncio.gather(*(spell(bus, text) for text in "abcdef")) == list("abcdef")
+        unready.may_load.set()
+    assert unready.batches == []

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from avatars.models import Avatar
 from commcoach.instances.models import Instance, VoiceProvider
+from voice.config import COMMAND
 
 PERSONA = (
     "You are a warm, practical communication coach. You help the user prepare for a "
@@ -41,4 +42,4 @@ class Command(BaseCommand):
         if is_new_user:
             self.stdout.write(f"Username: demo\nPassword: {password}\nNote it: it is shown once.")
         else:
-            self.stdout.write("Log in as demo. If need be: manage.py changepassword demo")
+            self.stdout.write(f"Log in as demo. If need be: {COMMAND} changepassword demo")

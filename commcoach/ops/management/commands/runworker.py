@@ -1,7 +1,7 @@
 import asyncio
 import signal
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import Any
 
 from django.conf import settings
@@ -11,7 +11,7 @@ from commcoach.ops.engines import KINDS, engines_for
 from commcoach.ops.runtime import open_bus
 from commcoach.ops.workers import start_workers
 from voice.jobs.job import Engine
-from voice.tasks import Background
+from voice.tasks import Background, first_of
 
 
 class Command(BaseCommand):
@@ -30,15 +30,18 @@ class Command(BaseCommand):
         asyncio.run(self._work(engines))
 
     async def _work(self, engines: Sequence[Engine[Any]]) -> None:
-        work = asyncio.current_task()
-        assert work is not None
+        signals: asyncio.Queue[None] = asyncio.Queue()
         for number in signal.SIGINT, signal.SIGTERM:
-            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
-        with suppress(asyncio.CancelledError):
-            async with AsyncExitStack() as stack:
-                bus, tasks = await open_bus(stack), Background()
-                stack.push_async_callback(tasks.close)
-                await start_workers(bus, engines, tasks)
-                self.stdout.write(f"Working on {', '.join(engine.service for engine in engines)}")
-                self.stdout.flush()
-                await asyncio.Event().wait()
+            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
+        async with AsyncExitStack() as stack:
+            bus, tasks = await open_bus(stack), Background()
+            stack.push_async_callback(tasks.close)
+            if workers := await first_of(start_workers(bus, engines, tasks), signals.get()):
+                self._say(f"Working on {', '.join(engine.service for engine in engines)}")
+                await signals.get()
+                self._say("Finishing the running jobs. Another signal gives them up.")
+                await first_of(asyncio.gather(*(w.finish() for w in workers)), signals.get())
+
+    def _say(self, text: str) -> None:
+        self.stdout.write(text)
+        self.stdout.flush()

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from voice.config import CHECKOUT, DataConfig
+from voice.config import HOME, DataConfig
 
 MOST_STEPS = 50
 
@@ -17,7 +17,7 @@ class OmniVoiceConfig(DataConfig):
     tts_omnivoice_language_default: str = "English"
     tts_omnivoice_prompt_cache_size: PositiveInt = 64
     tts_max_concurrent_synthesis: PositiveInt = 1
-    tts_omnivoice_fallback_reference_audio_path: Path = CHECKOUT / "reference_text.wav"
+    tts_omnivoice_fallback_reference_audio_path: Path = HOME / "reference_text.wav"
     tts_omnivoice_fallback_reference_text: str = (
         "Captain Jim had often talked to Anne of Lost Margaret."
     )

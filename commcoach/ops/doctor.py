@@ -1,0 +1,154 @@
+"""Tries each thing that the server depends on."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, aclosing
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import ctranslate2
+from django.conf import settings
+from django.db import connection
+
+from commcoach.coach.coach import Line, Prompt
+from commcoach.coach.config import CoachConfig
+from commcoach.database import DatabaseAway, is_migrated, query_once
+from commcoach.ops.engines import KINDS, engines_for
+from commcoach.ops.runtime import open_bus, open_coach
+from commcoach.ops.workers import languages_in_use
+from voice.config import COMMAND
+from voice.device import best_device
+from voice.failure import Failure
+from voice.jobs.bus import Bus, BusDown
+from voice.jobs.client import service_state
+from voice.jobs.job import Engine
+from voice.stt.engine import SttConfig
+from voice.tts.config import TtsConfig
+from voice.tts.setup import backend_names, build_chain
+from voice.tts.synthesiser import Utterance
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    FAIL = "FAIL"
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    subject: str
+    text: str
+
+
+async def examine() -> AsyncIterator[Finding]:
+    yield (database := await _database())
+    yield _device()
+    engines = engines_for(KINDS)
+    async with AsyncExitStack() as stack:
+        bus = await open_bus(stack)
+        if not settings.REDIS_URL:
+            yield Finding(Verdict.OK, "Redis", "Not set, so the workers run inside the server.")
+            languages = await languages_in_use() if database.verdict == Verdict.OK else {"en"}
+            for engine in engines:
+                for finding in await asyncio.to_thread(list, _models(engine, languages)):
+                    yield finding
+        else:
+            yield (redis := await _redis(bus))
+            if redis.verdict == Verdict.OK:
+                for finding in await asyncio.gather(*(_worker(bus, e.service) for e in engines)):
+                    yield finding
+        async for finding in _remote_voices(bus, stack):
+            yield finding
+        if CoachConfig().coach_base_url:
+            yield await _remote_coach(bus, stack)
+
+
+async def _database() -> Finding:
+    try:
+        if await query_once(is_migrated):
+            return Finding(Verdict.OK, "Database", f"{connection.display_name}, up to date.")
+        problem = f"It is not up to date. Run `{COMMAND} migrate`."
+    except DatabaseAway:
+        problem = "It cannot be reached. Start it, or correct DATABASE_URL."
+    return Finding(Verdict.FAIL, "Database", problem)
+
+
+def _device() -> Finding:
+    if SttConfig().stt_device == "cpu" or not ctranslate2.get_cuda_device_count():
+        return Finding(Verdict.OK, "Device", "This machine recognises on its CPU.")
+    if best_device() == "cuda":
+        return Finding(Verdict.OK, "Device", "This machine recognises on its GPU.")
+    problem = "The GPU is unused, since cuBLAS 12 is missing. Install the `gpu` extra."
+    return Finding(Verdict.FAIL, "Device", problem)
+
+
+async def _redis(bus: Bus) -> Finding:
+    try:
+        await bus.publish("doctor", {})
+    except BusDown:
+        problem = (
+            "It cannot be reached, so neither can the workers. Start it, or correct REDIS_URL."
+        )
+        return Finding(Verdict.FAIL, "Redis", problem)
+    return Finding(Verdict.OK, "Redis", "It answers.")
+
+
+async def _worker(bus: Bus, service: str) -> Finding:
+    state, subject = await service_state(bus, service), f"Worker {service}"
+    if state.ready:
+        return Finding(Verdict.OK, subject, "It answers.")
+    return Finding(Verdict.NOTE if state.loading else Verdict.FAIL, subject, state.cause)
+
+
+def _models(engine: Engine[Any], languages: set[str]) -> Iterator[Finding]:
+    """Loads each model that is on disk, since only that shows a damaged one."""
+    seen = set()
+    for language in sorted(languages):
+        subject = f"Model for {engine.service} in {language}"
+        try:
+            for model in engine.models_for(language):
+                if model in seen:
+                    continue
+                seen.add(model)
+                subject = f"Model {model.name}"
+                with model.explaining_errors():
+                    if engine.is_on_disk(model):
+                        engine.load(model)
+                        yield Finding(Verdict.OK, subject, "It loads.")
+                        continue
+                fix = f"Run `{COMMAND} fetchmodels {language}`, or change {model.setting}."
+                verdict = Verdict.FAIL if engine.is_always_preloaded else Verdict.NOTE
+                yield Finding(verdict, subject, f"It has not been fetched. {fix}")
+        except Failure as failure:
+            yield Finding(Verdict.FAIL, subject, failure.message)
+
+
+async def _remote_voices(bus: Bus, stack: AsyncExitStack) -> AsyncIterator[Finding]:
+    config = TtsConfig()
+    backends = build_chain(config, bus, stack).backends
+    for name, backend in zip(backend_names(config), backends, strict=True):
+        if config.remote(name)[0]:
+            setting = "TTS_WS_URL" if name == "elevenlabs" else "TTS_OMNIVOICE_WS_URL"
+            fix = f"Check {setting}, and that `{COMMAND} ttsservice {name}` runs there."
+        elif name == "elevenlabs":
+            fix = "Check ELEVENLABS_API_KEY, ELEVENLABS_VOICE_ID and ELEVENLABS_BASE_URL."
+        else:
+            continue
+        try:
+            async for _ in backend.speak(Utterance("Hi.", "en")):
+                pass
+            yield Finding(Verdict.OK, f"Voice {name}", "It speaks.")
+        except Failure as failure:
+            yield Finding(Verdict.FAIL, f"Voice {name}", f"{failure.message} {fix}")
+
+
+async def _remote_coach(bus: Bus, stack: AsyncExitStack) -> Finding:
+    prompt = Prompt("", "en", [Line(role="user", content="Say OK.")])
+    try:
+        async with aclosing(open_coach(bus, stack).answer(prompt)) as answer:
+            if await anext(answer, None):
+                return Finding(Verdict.OK, "Coach", "Its endpoint answers.")
+        problem = "Its endpoint's answer was empty. Check COACH_MODEL."
+    except Failure as failure:
+        problem = failure.message
+    return Finding(Verdict.FAIL, "Coach", problem)
