@@ -24,6 +24,7 @@ from voice.tasks import cancel
 log = structlog.get_logger()
 
 PRELOAD_RETRY_SECONDS = 1
+REST_FACTOR = 3
 
 
 @dataclass(eq=False)
@@ -52,6 +53,7 @@ class Worker(Generic[Loaded]):
         self._changed = asyncio.Condition()
         self._cancelled: LRUCache[str, None] = LRUCache(4096)  # An order can overtake its job.
         self._outbox: asyncio.Queue[tuple[str, Payload]] = asyncio.Queue()
+        self._ran_for = dict.fromkeys(engine.lanes, 0.0)
         self._pulls: list[asyncio.Task[None]] = []
         self.listening = asyncio.Event()
 
@@ -100,6 +102,7 @@ class Worker(Generic[Loaded]):
         while True:
             async with self._changed:
                 await self._changed.wait_for(lambda: self._has_room(lane))
+            await self._make_way(lane)
             if await self._is_outranked():
                 await asyncio.sleep(PRELOAD_RETRY_SECONDS)
                 continue
@@ -117,6 +120,16 @@ class Worker(Generic[Loaded]):
             else:
                 self._answer(held.reply_to, {"kind": "loading", "model": model.name})
                 self._tasks.create_task(self._line_up(held, model))
+
+    async def _make_way(self, lane: str) -> None:
+        """While the most urgent lane has work, the least urgent one rests between its jobs."""
+        lanes = list(self._engine.lanes)
+        if lane == lanes[-1] != lanes[0]:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(REST_FACTOR * self._ran_for[lane]), self._changed:
+                    await self._changed.wait_for(
+                        lambda: all(held.lane != lanes[0] for held in self._held.values())
+                    )
 
     async def _is_outranked(self) -> bool:
         """A worker whose models are not ready leaves the jobs to one whose models are."""
@@ -166,9 +179,10 @@ class Worker(Generic[Loaded]):
             line[:] = [held for held in line if held not in batch]
             began = time.monotonic()
             failure = await self._run_batch(thread, lane, batch)
+            self._ran_for[lane] = time.monotonic() - began
             async with self._changed:
                 for held in batch:
-                    self._release(held, held.job.failure or failure, time.monotonic() - began)
+                    self._release(held, held.job.failure or failure, self._ran_for[lane])
                 self._changed.notify_all()
 
     async def _run_batch(

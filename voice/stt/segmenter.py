@@ -15,6 +15,7 @@ from voice.stt.activity import CONTINUES_AT, FRAME, OPENS_AT
 OPENING_FRAMES = 2
 LEAD_IN = 16 * FRAME
 PAUSE = samples_in(0.16)
+NEARLY = 0.9
 LONG_TURN = samples_in(120)
 LONGEST_TURN = samples_in(150)
 CUT_SEARCH_FRAMES = samples_in(8) // FRAME
@@ -61,6 +62,11 @@ class Quiet:
 
 
 @dataclass(frozen=True)
+class NearlyQuiet:
+    """Call `end` only if the sentence is plainly complete."""
+
+
+@dataclass(frozen=True)
 class Ended:
     last_piece: Span | None
     speech: list[Span]
@@ -68,7 +74,7 @@ class Ended:
     """The speech's root mean square, in dBFS."""
 
 
-Event = Opened | Cut | Quiet | Ended
+Event = Opened | Cut | NearlyQuiet | Quiet | Ended
 
 
 @dataclass
@@ -185,7 +191,8 @@ class Segmenter:
             return [self.end()]
         if self.silence >= enough + samples_in(self._rules.extra_if_unfinished):
             return [self.end()]
-        return [Quiet()] if enough <= self.silence < enough + FRAME else []
+        marks: list[tuple[float, Event]] = [(enough, Quiet()), (enough * NEARLY, NearlyQuiet())]
+        return [event for at, event in marks if at <= self.silence < at + FRAME][:1]
 
     def _enforce_limits(self) -> list[Event]:
         turn, piece = self._turn, self.open_piece

@@ -10,13 +10,23 @@ import numpy as np
 
 from voice.audio import Samples, samples_in
 from voice.stt.activity import FRAME, Detector, SpeechDetector
+from voice.stt.endings import is_complete, is_unfinished
 from voice.stt.recogniser import Lane, Recogniser
-from voice.stt.segmenter import Cut, Ended, Event, Opened, Quiet, Rules, Segmenter, Span
+from voice.stt.segmenter import (
+    Cut,
+    Ended,
+    Event,
+    NearlyQuiet,
+    Opened,
+    Quiet,
+    Rules,
+    Segmenter,
+    Span,
+)
 from voice.stt.tape import Tape
 from voice.stt.turn import Transcript, TurnText
-from voice.stt.unfinished import is_unfinished
 
-FIRST_INTERIM_AFTER = samples_in(0.16)
+FIRST_INTERIM_AFTER = 2 * FRAME
 INTERIM_EVERY = samples_in(0.15)
 INTERIM_SLOWING = 12
 """An interim costs more the longer its piece is, so the gap grows by that fraction of the piece."""
@@ -129,6 +139,10 @@ class Transcriber:
                 await self._audience.turn_opened()
             case Cut(piece):
                 await self._turn.close_piece(piece, self._tape.read(piece))
+            case NearlyQuiet():
+                so_far = await self._recognise_up_to(self._segmenter.open_piece)
+                if is_complete(so_far):
+                    await self._end_turn(self._segmenter.end())
             case Quiet():
                 so_far = await self._recognise_up_to(self._segmenter.open_piece)
                 if is_unfinished(so_far.text, so_far.language):

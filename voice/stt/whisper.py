@@ -85,8 +85,6 @@ class _Again(Generic[Encoded]):
     is_wanted: Callable[[], bool]
 
     def encoded(self) -> Encoded:
-        if not self.is_wanted():
-            raise Unwanted
         return self.encoded_in(self.window)
 
 
@@ -121,14 +119,19 @@ class Whisper(Generic[Encoded]):
         self, batch: dict[int, Clip], window: int, effort: Effort, is_wanted: Callable[[int], bool]
     ) -> Iterator[tuple[int, Recognition]]:
         clips = list(batch.values())
-        encoded = self._encode(clips, window)
+
+        def is_any_wanted() -> bool:
+            return any(map(is_wanted, batch))
+
+        encoded = self._encode(clips, window, is_any_wanted)
         seconds = max(len(clip.samples) for clip in clips) / RATE
         cap = min(MOST_TOKENS, 8 + round(seconds * effort.tokens_a_second))
         languages = self._languages(encoded, clips)
-        decodings = self._decode(encoded, languages, cap, lambda: any(map(is_wanted, batch)))
+        decodings = self._decode(encoded, languages, cap, is_any_wanted)
 
         def alone(clip: Clip, size: int) -> Encoded:
-            return encoded if (len(clips), size) == (1, window) else self._encode([clip], size)
+            is_at_hand = (len(clips), size) == (1, window)
+            return encoded if is_at_hand else self._encode([clip], size, is_any_wanted)
 
         for (index, clip), decoding in zip(batch.items(), decodings, strict=True):
             again = _Again(cache(partial(alone, clip)), window, partial(is_wanted, index))
@@ -191,8 +194,9 @@ class Whisper(Generic[Encoded]):
         shortest = effort.shortest_window + (0 if is_well_known else _EXTRA_WINDOW)
         return min(FULL_WINDOW, max(shortest, needed))
 
-    def _encode(self, clips: Sequence[Clip], window: int) -> Encoded:
-        return self._network.encode(np.stack([self._features(c.samples, window) for c in clips]))
+    def _encode(self, clips: Sequence[Clip], window: int, is_wanted: Callable[[], bool]) -> Encoded:
+        features = np.stack([self._features(clip.samples, window) for clip in clips])
+        return self._network.encode(features, is_wanted)
 
     def _features(self, samples: Samples, window: int) -> Samples:
         mel = self._spectrogram(samples, padding=RATE // 20)[:, : window * FRAMES_A_SECOND]

@@ -13,6 +13,7 @@ from voice.stt.engine import SttConfig, WhisperEngine
 from voice.stt.network.alignment import _best_path
 from voice.stt.network.cpu import CpuNetwork, _repeating
 from voice.stt.network.gpu import GpuNetwork
+from voice.stt.network.interface import Unwanted
 from voice.stt.recogniser import Clip
 from voice.stt.whisper import CAREFUL, Whisper
 
@@ -40,10 +41,14 @@ def test_both_runtimes_give_a_batch_the_same_text_language_confidence_and_times(
         np.testing.assert_allclose(*times, atol=0.1)
 
 
-def test_decoding_stops_between_two_steps(runtimes):
-    asked = itertools.count()
-    clips = [Clip(speech(SENTENCES[0]), "en")]
-    assert list(runtimes[0].recognise(clips, CAREFUL, lambda _: next(asked) < 3)) == []
+def test_encoding_and_decoding_stop_once_they_are_unwanted(runtimes):
+    network, asked = runtimes[0]._network, itertools.count()
+    features = runtimes[0]._features(speech(SENTENCES[0]), 30)[None]
+    with pytest.raises(Unwanted):
+        network.encode(features, lambda: False)
+    encoded = network.encode(features, lambda: True)
+    with pytest.raises(Unwanted):
+        network.write(encoded, [[50258, 50259, 50359, 50363]], 50, lambda: next(asked) < 3)
     assert next(asked) == 4
 
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from tests.support.fakes import COUGH, LevelDetector, WordReader, sentence, silence, text_of, word
 from voice.audio import RATE
+from voice.stt.endings import is_unfinished
 from voice.stt.recogniser import Lane
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
-from voice.stt.unfinished import is_unfinished
 from voice.stt.whole import transcribe
 
 pytestmark = pytest.mark.usefixtures("no_tasks_left")

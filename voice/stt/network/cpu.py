@@ -4,12 +4,15 @@ CTranslate2 reorders them for every token, and so takes three times as long to d
 """
 
 import json
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from tokenizers import Tokenizer
 
 from voice import hub
@@ -21,6 +24,7 @@ _FORMAT = "onnx1"
 """Change it with the graphs, so that cached ones are written again."""
 _MULTILINGUAL_TOKENS = 51865
 _LONGEST_TEXT = 448
+_WATCH_SECONDS = 0.02
 
 Heard = dict[str, Samples]
 """One clip's keys and values."""
@@ -60,9 +64,10 @@ class CpuNetwork:
         tokens = self._decoder.get_outputs()[-1].shape[-1]
         self.is_multilingual: bool = tokens >= _MULTILINGUAL_TOKENS
 
-    def encode(self, features: Samples) -> list[Heard]:
+    def encode(self, features: Samples, is_wanted: Callable[[], bool]) -> list[Heard]:
         names = [output.name for output in self._encoder.get_outputs()]
-        results = (self._encoder.run(names, {"features": one[None]}) for one in features)
+        with _stoppable(is_wanted) as options:
+            results = [self._encoder.run(names, {"features": f[None]}, options) for f in features]
         return [dict(zip(names, result, strict=True)) for result in results]
 
     def languages(self, encoded: list[Heard]) -> list[str]:
@@ -165,6 +170,27 @@ def _session(graph: Path, threads: int, *, overflows: bool) -> onnxruntime.Infer
     options.add_session_config_entry("session.x64quantprecision", str(int(overflows)))
     options.enable_mem_pattern = False  # It would keep a plan for every length of window and text.
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+@contextmanager
+def _stoppable(is_wanted: Callable[[], bool]) -> Iterator[onnxruntime.RunOptions]:
+    """Most speculations are dropped while their encoder runs, and a real final may be waiting."""
+    options, has_ended = onnxruntime.RunOptions(), threading.Event()
+    options.log_severity_level = 4  # It would log being stopped as an error.
+
+    def watch() -> None:
+        while not has_ended.wait(_WATCH_SECONDS):
+            options.terminate = not is_wanted()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield options
+    except Fail:
+        if options.terminate:
+            raise Unwanted from None
+        raise
+    finally:
+        has_ended.set()
 
 
 def _log_softmax(logits: Samples) -> Samples:

@@ -18,7 +18,7 @@ class GpuNetwork:
         self.mel_bands: int = self._model.n_mels
         self.is_multilingual: bool = self._model.is_multilingual
 
-    def encode(self, features: Samples) -> ctranslate2.StorageView:
+    def encode(self, features: Samples, is_wanted: Callable[[], bool]) -> ctranslate2.StorageView:
         return self._model.encode(ctranslate2.StorageView.from_array(features))
 
     def languages(self, encoded: ctranslate2.StorageView) -> list[str]:

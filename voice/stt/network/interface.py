@@ -34,7 +34,7 @@ class Unwanted(Exception):
 
 
 class Network(Protocol[Encoded]):
-    """Each method takes a batch of clips."""
+    """Each method takes a batch of clips. Those with `is_wanted` may raise `Unwanted`."""
 
     @property
     def mel_bands(self) -> int: ...
@@ -45,7 +45,7 @@ class Network(Protocol[Encoded]):
     @property
     def gains_from_short_windows(self) -> bool: ...
 
-    def encode(self, features: Samples) -> Encoded: ...
+    def encode(self, features: Samples, is_wanted: Callable[[], bool]) -> Encoded: ...
 
     def languages(self, encoded: Encoded) -> list[str]: ...
 
@@ -56,8 +56,7 @@ class Network(Protocol[Encoded]):
         cap: int,
         is_wanted: Callable[[], bool],
         search: Search = Search.GREEDY,
-    ) -> list[Written]:
-        """It may raise `Unwanted` between two steps."""
+    ) -> list[Written]: ...
 
     def align(
         self, encoded: Encoded, start: list[int], tokens: list[int], frames: int

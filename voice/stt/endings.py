@@ -1,6 +1,8 @@
-"""Whether a speaker has plainly stopped in mid-sentence."""
+"""Whether a speaker has plainly finished a sentence, or plainly stopped in the middle of one."""
 
 import re
+
+from voice.stt.turn import Transcript
 
 # Only words that hardly ever end a sentence. Whisper puts a full stop after them all the same.
 _DANGLING = {
@@ -12,6 +14,18 @@ _DANGLING = {
     "ru": "и а но или если чтобы",
 }
 _OPEN_ENDINGS = (",", ";", ":", "...", "…", "-", "\N{EN DASH}")
+# Whisper also closes fragments with a full stop, but it is less sure of their words.
+_SURE = 0.7
+_FEWEST_WORDS = 3
+
+
+def is_complete(so_far: Transcript) -> bool:
+    return (
+        so_far.text.endswith((".", "?", "!"))
+        and so_far.confidence >= _SURE
+        and len(so_far.text.split()) >= _FEWEST_WORDS
+        and not is_unfinished(so_far.text, so_far.language)
+    )
 
 
 def is_unfinished(text: str, language: str) -> bool:
