@@ -57,7 +57,9 @@ async def speakers(speaker: Speaker, count: int, options: argparse.Namespace) ->
         end="; ",
     )
     print(f"sentences without a final: {sum(not one.finals for one in heard)}")
-    seconds = sum(end - start for script in scripts for start, end in (c.speech_span for c in script))
+    seconds = sum(
+        end - start for script in scripts for start, end in (c.speech_span for c in script)
+    )
     print(f"  seconds of speech per interim:  {seconds / sum(len(o.interims) for o in heard):.2f}")
     print(Latencies.of(list(itertools.chain(*scripts)), heard), flush=True)
 

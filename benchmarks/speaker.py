@@ -35,6 +35,7 @@ class Heard:
     interims: list[tuple[float, str]] = field(default_factory=list)
     finals: list[tuple[float, str]] = field(default_factory=list)
     turns: dict[str, "Heard"] = field(default_factory=dict)
+    began: float = 0
     settled_at: float = 0
     """How far into the audio a turn's final reaches."""
 
@@ -109,7 +110,7 @@ async def _play(socket: ClientConnection, samples: Samples, began: float | None)
 
 
 async def _listen(socket: ClientConnection, began: float) -> Heard:
-    heard = Heard()
+    heard = Heard(began=began)
     while (message := _checked(await socket.recv()))["type"] != "closed":
         if message.get("text"):
             turn = heard.turns.setdefault(message["segmentId"], Heard())

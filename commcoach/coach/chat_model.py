@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import ctranslate2
@@ -14,12 +16,13 @@ from tokenizers.decoders import DecodeStream
 from commcoach.coach.coach import Line, Prompt
 from voice.failure import Failure
 
-HISTORY_TOKENS = 768
+HISTORY_TOKENS = 384
 """Each token of the prompt delays the first word."""
 LONGEST_PROMPT = 6000
 ENOUGH_TOKENS = 60
 """Small models ramble. Past this, the answer ends with its current sentence."""
 MOST_TOKENS = 400
+CACHED_PERSONAS = 16
 _FORMATTING = re.compile(r"[*#`]")
 _SENTENCE_END = re.compile(r"([^\W\d]{3}\.|[!?。])[\"”»)]?\s*$")
 
@@ -46,6 +49,7 @@ class ChatModel:
             for token, number in self._tokenizer.get_vocab().items()
             if _FORMATTING.search(self._tokenizer.decode([number]))
         ]
+        self._openings: set[tuple[str, ...]] = set()
         markers = self._tokenizer.get_added_tokens_decoder().values()
         self._markers = re.compile("|".join(re.escape(m.content) for m in markers if m.special))
 
@@ -60,8 +64,14 @@ class ChatModel:
         tokens = self.tokens(prompt)
         if len(tokens) > LONGEST_PROMPT:
             raise Failure("coach_failed", "The message is too long for the embedded coach.")
+        # CTranslate2 keeps each static prompt for good, so only the first few get to be one.
+        opening = self._shared_opening(prompt, tokens)
+        if len(self._openings) < CACHED_PERSONAS:
+            self._openings.add(opening)
+        static = list(opening) if opening in self._openings else []
         steps = self._generator.generate_tokens(
-            tokens,
+            tokens[len(static) :],
+            static_prompt=static or None,
             max_length=MOST_TOKENS,
             sampling_topk=20,
             sampling_temperature=0.4,
@@ -77,6 +87,12 @@ class ChatModel:
                     yield text
                 if step.step >= ENOUGH_TOKENS and _SENTENCE_END.search(written):
                     return
+
+    def _shared_opening(self, prompt: Prompt, tokens: list[str]) -> tuple[str, ...]:
+        """The instructions' tokens, with which each of this persona's conversations begins."""
+        a, b = (self.tokens(replace(prompt, history=[Line(role="user", content=c)])) for c in "a?")
+        same = takewhile(lambda three: len(set(three)) == 1, zip(a, b, tokens, strict=False))
+        return tuple(token for token, _, _ in same)
 
     def _defuse(self, text: str) -> str:
         """A user who writes `<|im_end|>` must not be able to start another role's line."""

@@ -44,6 +44,9 @@ class Prompt:
 
 
 class Coach(Protocol):
+    writes_slowly: bool
+    """Then its first clause is spoken without waiting for the sentence, at a cost in intonation."""
+
     def answer(self, prompt: Prompt) -> AsyncGenerator[str | Loading]:
         """Yields the answer bit by bit, or raises `Failure`. Closing the generator stops it."""
 

@@ -24,6 +24,8 @@ _REMOTE_INSTEAD = "or set COACH_BASE_URL"
 
 
 class EmbeddedCoach:
+    writes_slowly = True
+
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
 

@@ -40,6 +40,8 @@ class _Chunk(BaseModel):
 
 
 class RemoteCoach:
+    writes_slowly = False
+
     def __init__(self, config: CoachConfig) -> None:
         self._model = config.coach_model
         self._client = openai.AsyncOpenAI(

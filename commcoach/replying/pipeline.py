@@ -26,8 +26,10 @@ async def answer(services: Services, prompt: Prompt, voice: Voice | None, emit: 
     if voice is None:
         await _write(services, prompt, emit, written)
         return
+    splitter = SentenceSplitter(prompt.language, first_clause_early=services.coach.writes_slowly)
+    sentences = _sentences(written, splitter)
     speaking = asyncio.create_task(
-        _speak(services.chain.for_one_reply(), prompt.language, voice, written, emit)
+        _speak(services.chain.for_one_reply(), prompt.language, voice, sentences, emit)
     )
     try:
         await _write(services, prompt, emit, written)
@@ -60,13 +62,13 @@ async def _speak(
     synthesiser: Synthesiser,
     language: str,
     voice: Voice,
-    written: asyncio.Queue[str | None],
+    sentences: AsyncGenerator[str],
     emit: Emit,
 ) -> None:
     numbers = itertools.count(1)
     previous = ""
     try:
-        async for sentence in _sentences(written, language):
+        async for sentence in sentences:
             if not (text := speakable(sentence)):
                 continue
             async with aclosing(
@@ -86,8 +88,9 @@ async def _speak(
         await emit(Error(code="tts_failed", message=failure.message))
 
 
-async def _sentences(written: asyncio.Queue[str | None], language: str) -> AsyncGenerator[str]:
-    splitter = SentenceSplitter(language)
+async def _sentences(
+    written: asyncio.Queue[str | None], splitter: SentenceSplitter
+) -> AsyncGenerator[str]:
     while True:
         try:
             async with asyncio.timeout(STALL_SECONDS):

@@ -71,6 +71,8 @@ class Gate(asyncio.Event):
 class ScriptedCoach:
     """Each answer plays the next script: texts, gates to wait at, and failures to raise."""
 
+    writes_slowly = False
+
     def __init__(self):
         self.scripts = []
         self.prompts = []

@@ -13,6 +13,8 @@ _STEP = 40
 
 _CLOSERS = "\"'»«“”’)\\]*_」"
 _CANDIDATE = re.compile(rf"[.!?…।؟]+[{_CLOSERS}]*(?=\s)|[。！？]+[{_CLOSERS}]*(?=.)|\n")
+# Three words take long enough to say for the next ones to be written.
+_FIRST_CLAUSE = re.compile(r"\s*(?:\S+\s+){2,}?\S*[^\W\d][,;:]")
 _NEXT_WORD = re.compile(r"\s*\S+?(?=[\s.,!?])")
 _POSSIBLE_NEXT_WORDS = ("Next", "next", "5")
 _SURE_END = re.compile(r"(?:^|\s)(?:[^\W\d]{3,}\.|[^\s/]+[!?。！？])$")
@@ -33,7 +35,8 @@ _GERMAN_OPENERS = (
 
 
 class SentenceSplitter:
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, *, first_clause_early: bool = False) -> None:
+        self._takes_a_clause = first_clause_early
         self._rules = pysbd.Segmenter(language if language in LANGUAGE_CODES else "en")
         self._language = language
         self._text = ""
@@ -45,7 +48,7 @@ class SentenceSplitter:
         # In steps, so that a long text costs no more per character than a short one.
         for start in range(0, len(text), LONGEST_SENTENCE):
             self._text += text[start : start + LONGEST_SENTENCE]
-            while end := self._sentence_end() or self._forced_end():
+            while end := self._sentence_end() or self._clause_end() or self._forced_end():
                 sentences.append(self._take(end))
         return sentences
 
@@ -62,8 +65,12 @@ class SentenceSplitter:
 
     def _take(self, end: int) -> str:
         sentence, self._text = self._text[:end], self._text[end:]
-        self._undecided_from = 0
+        self._undecided_from, self._takes_a_clause = 0, False
         return sentence
+
+    def _clause_end(self) -> int | None:
+        clause = self._takes_a_clause and _FIRST_CLAUSE.match(self._text)
+        return clause.end() if clause else None
 
     def _sentence_end(self) -> int | None:
         for candidate in _CANDIDATE.finditer(self._text, self._undecided_from):

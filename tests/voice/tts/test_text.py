@@ -91,3 +91,15 @@ def test_text_without_a_sentence_end_is_cut_between_words():
 )
 def test_only_words_are_left_to_speak(text, said):
     assert speakable(text) == said
+
+
+@pytest.mark.parametrize("step", [1, 7])
+def test_only_the_first_clause_goes_early_and_never_inside_a_number(step):
+    text = "First, pay 1,250 or 2, then wait, and smile. Breathe in, and out, slowly."
+    splitter = SentenceSplitter("en", first_clause_early=True)
+    pieces = [p for at in range(0, len(text), step) for p in splitter.push(text[at : at + step])]
+    assert [piece.strip() for piece in pieces + splitter.finish()] == [
+        "First, pay 1,250 or 2, then wait,",
+        "and smile.",
+        "Breathe in, and out, slowly.",
+    ]
