@@ -13,15 +13,13 @@ import numpy as np
 from websockets.asyncio.client import ClientConnection
 
 from benchmarks.corpus import Recording, add_corpus_option, read_corpus
-from benchmarks.deployment import Deployment, Process, temporary_deployment
+from benchmarks.deployment import LISTENING_ONLY, Deployment, Process, temporary_deployment
 from benchmarks.figures import spread
 from benchmarks.speaker import CHUNK_SECONDS, Speaker, audio_message
 from benchmarks.stores import Postgres, Redis
 from voice.audio import samples_in, to_pcm
 
 ROOMY = {"COMMCOACH_MAX_SPEAKERS": "1000", "COMMCOACH_MAX_STREAMS_PER_USER": "1000"}
-# The embedded coach and voice would only add their memory.
-LISTENING_ONLY = {"COACH_BASE_URL": "http://127.0.0.1:9", "TTS_BACKENDS": "elevenlabs"}
 INSTANT = [sys.executable, "-m", "benchmarks.instant_server"]
 
 
@@ -120,15 +118,19 @@ async def _carry(
 
 
 async def finals_a_second(speaker: Speaker, clips: Sequence[Recording]) -> float:
-    """Six clients keep the workers busy, each with one clip at a time."""
-    waiting = iter(clips)
+    """Six clients keep the workers busy. Each sends a clip whole, so that it gets no interims."""
+    waiting = iter([audio_message(1, b"".join(chunks_of(clip, silence=2))) for clip in clips])
 
-    async def client() -> None:
-        for clip in waiting:
-            await speaker.say(await speaker.new_session("en"), clip.samples, paced=False)
+    async def client(session: str) -> None:
+        for frame in waiting:
+            async with speaker.stream(session, reply=False) as socket:
+                await socket.send(frame)
+                while json.loads(await socket.recv())["type"] != "final":
+                    pass
 
+    sessions = [await speaker.new_session("en") for _ in range(6)]
     began = time.monotonic()
-    await asyncio.gather(*(client() for _ in range(6)))
+    await asyncio.gather(*map(client, sessions))
     return len(clips) / (time.monotonic() - began)
 
 
@@ -139,7 +141,7 @@ async def more_workers(clips: Sequence[Recording], options: argparse.Namespace) 
             speaker, rates = Speaker(demo.serve(until="/healthz").url, demo.key), []
             for count in 1, 2:
                 demo.start("runworker", "stt").wait_for_log("worker.ready", "service=stt\n")
-                rates.append(await finals_a_second(speaker, clips[:40]))
+                rates.append(await finals_a_second(speaker, clips))
                 print(f"{count} one-thread workers: {rates[-1]:.2f} clips a second", flush=True)
             print(f"ratio: {rates[1] / rates[0]:.2f}")
 

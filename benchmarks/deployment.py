@@ -30,6 +30,15 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+_NOBODY = f"http://127.0.0.1:{free_port()}"
+LISTENING_ONLY = {
+    "COACH_BASE_URL": _NOBODY,
+    "ELEVENLABS_BASE_URL": _NOBODY,
+    "TTS_BACKENDS": "elevenlabs",
+}
+"""No embedded coach or voice is loaded."""
+
+
 def wait_until(condition: Callable[[], object], seconds: float = 240) -> None:
     deadline = time.monotonic() + seconds
     while not condition():

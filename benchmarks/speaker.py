@@ -65,11 +65,11 @@ class Speaker:
             base_url=self._url, headers=self._headers, trust_env=False, verify=_TLS, timeout=3600
         )
 
-    async def transcribe(self, pcm: bytes, language: str) -> str:
+    async def transcribe(self, pcm: bytes, language: str, **fields: str) -> str:
         async with self.http() as http:
             response = await http.post(
                 "/v1/audio/transcriptions",
-                data={"model": "whisper-1", "language": language},
+                data={"model": "whisper-1", "language": language, **fields},
                 files={"file": ("speech.wav", io.BytesIO(to_wav(pcm, RATE)))},
             )
         return str(response.raise_for_status().json()["text"])

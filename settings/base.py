@@ -30,7 +30,9 @@ if _environment.commcoach_https:
 INSTALLED_APPS = [
     "commcoach.ops",  # Before channels, whose `runworker` it replaces.
     "commcoach.web",
+    "commcoach.reports",
     "commcoach.conversations",
+    "commcoach.scenarios",
     "commcoach.telemetry",
     "commcoach.instances",
     "avatars",

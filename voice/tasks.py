@@ -56,11 +56,12 @@ class Background:
 
         return (await asyncio.shield(self.start(quietly()))).result()
 
-    async def rest(self, seconds: float) -> None:
-        """A sleep that does not hold up `close`."""
+    async def rest(self, seconds: float) -> bool:
+        """A sleep that does not hold up `close`. False if that has cut it short."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._closing.wait()
+        return not self._closing.is_set()
 
     async def close(self, grace: float = 0) -> None:
         """Gives the tasks that many seconds to finish, then cancels them."""

@@ -19,7 +19,7 @@ class SessionAdmin(ManagedAdmin[Session]):
     list_select_related = ("instance", "user", "avatar")
     search_fields = ("=id", "user__username")
     ordering = ("-created_at",)
-    readonly_fields = ("instance", "user", "avatar", "language", "created_at")
+    readonly_fields = ("instance", "user", "avatar", "scenario", "language", "created_at")
     inlines = (MessageInline,)
 
     def has_add_permission(self, request: HttpRequest) -> bool:

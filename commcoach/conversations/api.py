@@ -1,16 +1,18 @@
 from uuid import UUID, uuid4
 
+from django.db import transaction
 from ninja import Body, Router, Status
 from pydantic import Field
 
 from avatars.models import Avatar
 from commcoach.conversations.access import no_such_session, session_of
-from commcoach.conversations.models import Session
+from commcoach.conversations.models import OPENING_KEY, Role, Session
 from commcoach.database import query
 from commcoach.instances.access import Caller
 from commcoach.instances.http_auth import CallerRequest
 from commcoach.instances.models import Instance
 from commcoach.instances.tokens import LIFETIME_SECONDS, Grant
+from commcoach.scenarios.models import Scenario
 from commcoach.wire import ClientId, Wire
 from voice.failure import Failure
 from voice.languages import parse_language
@@ -24,6 +26,7 @@ class SessionIn(Wire):
     id: UUID | None = None
     language: str | None = Field(None, max_length=35)
     avatar_id: ClientId | None = None
+    scenario_id: ClientId | None = None
     voice_output: bool = True
 
 
@@ -31,6 +34,7 @@ class SessionOut(Wire):
     id: UUID
     language: str
     avatar_id: str | None
+    scenario_id: str | None
     voice_output: bool
 
     @staticmethod
@@ -39,6 +43,7 @@ class SessionOut(Wire):
             id=session.id,
             language=session.language,
             avatar_id=session.avatar.avatar_id if session.avatar else None,
+            scenario_id=session.scenario.slug if session.scenario else None,
             voice_output=session.voice_output,
         )
 
@@ -83,19 +88,29 @@ async def list_messages(request: CallerRequest, instance_id: str, session_id: UU
     return await query(_messages, request.auth, instance_id, session_id)
 
 
+@transaction.atomic
 def _create(caller: Caller, instance_id: str, wanted: SessionIn) -> SessionOut:
     user, instance = caller.user, caller.instance(instance_id)
-    language = wanted.language or instance.language
+    scenario = _offered_scenario(instance, wanted.scenario_id)
+    language = wanted.language or (scenario or instance).language
     parse_language(language)
     avatar = _offered_avatar(instance, wanted.avatar_id)
-    options = {"language": language, "avatar": avatar, "voice_output": wanted.voice_output}
-    session, _ = Session.objects.get_or_create(
+    options = {
+        "language": language,
+        "avatar": avatar,
+        "scenario": scenario,
+        "voice_output": wanted.voice_output,
+    }
+    session, is_new = Session.objects.get_or_create(
         id=wanted.id or uuid4(), defaults={"user": user, "instance": instance, **options}
     )
     if (session.user_id, session.instance_id) != (user.pk, instance.pk):
         raise no_such_session()
     if any(getattr(session, name) != value for name, value in options.items()):
         raise Failure("conflict", "A session with this id exists, with other options.")
+    if is_new and scenario and scenario.opening_line:
+        opening = {"text": scenario.opening_line, "language": parse_language(scenario.language)}
+        session.messages.create(key=OPENING_KEY, role=Role.ASSISTANT, **opening)
     return SessionOut.about(session)
 
 
@@ -105,6 +120,14 @@ def _offered_avatar(instance: Instance, avatar_id: str | None) -> Avatar | None:
     if avatar := instance.avatars.filter(avatar_id=avatar_id).first():
         return avatar
     raise Failure("not_found", f"This instance offers no avatar {avatar_id!r}.")
+
+
+def _offered_scenario(instance: Instance, slug: str | None) -> Scenario | None:
+    if slug is None:
+        return None
+    if scenario := instance.scenarios.filter(slug=slug).first():
+        return scenario
+    raise Failure("not_found", f"This instance offers no scenario {slug!r}.")
 
 
 def _messages(caller: Caller, instance_id: str, session_id: UUID) -> MessagesOut:

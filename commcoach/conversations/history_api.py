@@ -23,6 +23,7 @@ from commcoach.wire import Wire
 __all__ = ["router"]  # The same one, since Django gives all of a path's methods to one view.
 
 PAGE = 30
+_PLAIN_TEXT = {"responses": {200: {"content": {"text/plain": {"schema": {"type": "string"}}}}}}
 
 
 class PastSession(SessionOut):
@@ -43,7 +44,7 @@ async def list_sessions(
     return await query(_page, request.auth, instance_id, before)
 
 
-@router.get(f"{SESSION}/export")
+@router.get(f"{SESSION}/export", openapi_extra=_PLAIN_TEXT)
 async def export_session(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> HttpResponse:
@@ -60,12 +61,13 @@ async def delete_session(
 
 
 def _page(caller: Caller, instance_id: str, before: datetime | None) -> PastSessions:
-    first = Message.objects.filter(session=OuterRef("id")).values(start=Left("text", 100))[:1]
+    first = Message.objects.filter(session=OuterRef("id"), role=Role.USER)
+    opening = first.values(start=Left("text", 100))[:1]
     sessions = caller.instance(instance_id).sessions.filter(user=caller.user)
     if before:
         sessions = sessions.filter(created_at__lt=before)
-    spoken = sessions.annotate(opening=Subquery(first)).filter(opening__isnull=False)
-    rows = list(spoken.select_related("avatar").order_by("-created_at")[: PAGE + 1])
+    spoken = sessions.annotate(opening=Subquery(opening)).filter(opening__isnull=False)
+    rows = list(spoken.select_related("avatar", "scenario").order_by("-created_at")[: PAGE + 1])
     return PastSessions(
         sessions=[
             PastSession(

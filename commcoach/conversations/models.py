@@ -6,7 +6,12 @@ from django.utils import timezone
 
 from avatars.models import Avatar
 from commcoach.instances.models import Instance
+from commcoach.scenarios.models import Scenario
+from voice.stt.prosody import Prosody
 from voice.tts.synthesiser import Voice
+
+OPENING_KEY = "opening"
+"""The id of a scenario's opening line."""
 
 
 def new_key() -> str:
@@ -18,6 +23,7 @@ class Session(models.Model):
     instance = models.ForeignKey(Instance, models.CASCADE, related_name="sessions")
     user = models.ForeignKey(User, models.CASCADE, related_name="coaching_sessions")
     avatar = models.ForeignKey(Avatar, models.SET_NULL, null=True, blank=True)
+    scenario = models.ForeignKey(Scenario, models.SET_NULL, null=True, blank=True)
     language = models.CharField(max_length=35)
     voice_output = models.BooleanField(default=True)
     floor_until = models.DateTimeField(
@@ -33,6 +39,11 @@ class Session(models.Model):
 
     def voice(self) -> Voice:
         return self.avatar.voice() if self.avatar else Voice()
+
+    def persona(self) -> str:
+        if self.scenario:
+            return self.scenario.persona()
+        return self.avatar.persona if self.avatar else ""
 
     def lock(self) -> None:
         """Serialises changes to this session's messages and replies, across all servers."""
@@ -62,6 +73,33 @@ class Message(models.Model):
     def __str__(self) -> str:
         return self.key
 
+    def keep_delivery(self, prosody: Prosody, pause_before: float | None = None) -> None:
+        # Read afresh, since a stream can be older than the setting.
+        if Instance.objects.filter(id=self.session.instance_id, has_reports=True).exists():
+            Delivery.objects.create(
+                message=self,
+                speech=prosody.speech,
+                pause_before=pause_before,
+                loudness=prosody.loudness,
+                loudness_variation=prosody.variation,
+            )
+
+
+class Delivery(models.Model):
+    """How a spoken message was said. The reports are made from this, and no audio is kept."""
+
+    message = models.OneToOneField(Message, models.CASCADE, related_name="delivery")
+    speech = models.JSONField(help_text="Start and end of each stretch, in seconds.")
+    pause_before = models.FloatField(null=True, help_text="Since the same stream's last words.")
+    loudness = models.FloatField(help_text="dBFS")
+    loudness_variation = models.FloatField(null=True, help_text="dB")
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+
+    def __str__(self) -> str:
+        return f"Delivery {self.pk}"
+
 
 class Stream(models.Model):
     """One run of chunks, over as many sockets as it takes. Only the latest epoch's may write."""
@@ -80,17 +118,13 @@ class Stream(models.Model):
 
 
 class Turn(models.Model):
-    """How a spoken message was said. Its message's key is the final's `segmentId`."""
+    """Where in its stream a message was said. Its message's key is the final's `segmentId`."""
 
     message = models.OneToOneField(Message, models.CASCADE, related_name="turn")
     stream = models.ForeignKey(Stream, models.CASCADE, related_name="turns")
     next_seq = models.PositiveBigIntegerField(help_text="The chunk in which the turn's audio ends.")
     next_offset = models.PositiveIntegerField(help_text="Bytes of that chunk that it covers.")
     confidence = models.FloatField()
-    speech = models.JSONField(
-        help_text="Start and end of each stretch, in ms into the socket's audio."
-    )
-    loudness = models.FloatField(help_text="dBFS")
     first_interim_ms = models.PositiveIntegerField(null=True)
     final_ms = models.PositiveIntegerField()
     posted_as = models.CharField(

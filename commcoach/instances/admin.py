@@ -22,9 +22,12 @@ class InstanceAdmin(ManagedAdmin[Instance]):
     search_fields = ("name", "slug")
     fieldsets = (
         (None, {"fields": ("name", "slug", "language")}),
-        ("Listening", {"fields": ("voice_provider", "streams_on_phones_only", "silence_ms")}),
+        (
+            "Listening",
+            {"fields": ("voice_provider", "streams_on_phones_only", "silence_ms", "vocabulary")},
+        ),
         ("People and avatars", {"fields": ("members", "managers", "avatars")}),
-        ("Privacy", {"fields": ("retention_days",)}),
+        ("Privacy", {"fields": ("has_reports", "retention_days")}),
         ("Other sites", {"fields": ("allowed_origins",), "classes": ("collapse",)}),
     )
     filter_horizontal = ("members", "managers", "avatars")

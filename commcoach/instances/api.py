@@ -13,12 +13,21 @@ class AvatarOut(Wire):
     name: str
 
 
+class ScenarioOut(Wire):
+    id: str
+    title: str
+    language: str
+    briefing: str
+
+
 class InstanceOut(Wire):
     id: str
     name: str
     commcoach_voice_provider: str
     language: str
     avatars: list[AvatarOut]
+    scenarios: list[ScenarioOut]
+    reports: bool
 
 
 @router.get("/{slug:instance_id}/", response=InstanceOut, include_in_schema=False)
@@ -35,4 +44,9 @@ def _describe(caller: Caller, slug: str) -> InstanceOut:
         commcoach_voice_provider=caller.provider_in(instance),
         language=instance.language,
         avatars=[AvatarOut(id=a.avatar_id, name=a.name) for a in instance.avatars.all()],
+        scenarios=[
+            ScenarioOut(id=s.slug, title=s.title, language=s.language, briefing=s.briefing)
+            for s in instance.scenarios.all()
+        ],
+        reports=instance.has_reports,
     )

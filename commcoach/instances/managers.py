@@ -12,6 +12,7 @@ Row = TypeVar("Row", bound=Model)
 _PERMISSIONS = {
     "instances.change_instance",
     "telemetry.view_dashboard",
+    *(f"scenarios.{verb}_scenario" for verb in ("add", "change", "delete")),
     "avatars.change_avatar",
     "conversations.view_session",
     "conversations.delete_session",

@@ -1,6 +1,7 @@
 import hashlib
 import re
 import secrets
+import unicodedata
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -9,7 +10,9 @@ from django.db import models
 
 from avatars.models import Avatar
 from voice.failure import Failure
-from voice.languages import AUTO, parse_language
+from voice.languages import AUTO, has_words, parse_language
+
+MOST_HINTS, LONGEST_HINT = 1000, 60
 
 
 def validate_language(tag: str) -> None:
@@ -31,6 +34,20 @@ def validate_origins(text: str) -> None:
     for origin in _origins(text):
         if not re.fullmatch(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d+)?", origin):
             raise ValidationError(f"{origin} is not an origin such as https://app.example.com.")
+
+
+def hints_in(text: str) -> list[str]:
+    """One a line, or separated by commas or semicolons, as lists get pasted."""
+    entries = re.split("[\n\r\t,;]", unicodedata.normalize("NFC", text))
+    return list(dict.fromkeys(" ".join(entry.split()) for entry in entries if has_words(entry)))
+
+
+def validate_vocabulary(text: str) -> None:
+    if len(hints := hints_in(text)) > MOST_HINTS:
+        raise ValidationError(f"There are {len(hints)} entries, and {MOST_HINTS} are the most.")
+    for hint in hints:
+        if len(hint) > LONGEST_HINT:
+            raise ValidationError(f"“{hint[:30]}…” is longer than {LONGEST_HINT} characters.")
 
 
 class VoiceProvider(models.TextChoices):
@@ -66,6 +83,16 @@ class Instance(models.Model):
         default=600,
         validators=[MinValueValidator(200), MaxValueValidator(5000)],
     )
+    vocabulary = models.TextField(
+        blank=True,
+        validators=[validate_vocabulary],
+        help_text="Names and products that the recogniser should know how to spell, one a line.",
+    )
+    has_reports = models.BooleanField(
+        "reports",
+        default=True,
+        help_text="Only the speaker sees theirs. While this is off, delivery is not even measured.",
+    )
     retention_days = models.PositiveIntegerField(
         "delete sessions after (days)",
         null=True,
@@ -88,6 +115,9 @@ class Instance(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def hints(self) -> list[str]:
+        return hints_in(self.vocabulary)
 
     def allows(self, origin: str) -> bool:
         return origin in _origins(self.allowed_origins)

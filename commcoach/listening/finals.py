@@ -6,7 +6,6 @@ from commcoach.listening.chunks import Position
 from commcoach.listening.seats import Seat, TakenOver
 from commcoach.listening.stopwatch import Latencies
 from commcoach.replying import ledger
-from voice.audio import RATE
 from voice.stt.transcriber import Final
 
 
@@ -17,6 +16,7 @@ def store_final(
     final: Final,
     position: Position,
     latencies: Latencies,
+    pause_before: float | None,
     *,
     answered: bool,
 ) -> tuple[Turn, Reply | None]:
@@ -32,14 +32,13 @@ def store_final(
         text=final.transcript.text,
         language=final.transcript.language,
     )
+    message.keep_delivery(final.prosody, pause_before)
     turn = Turn.objects.create(
         message=message,
         stream=seat.stream,
         next_seq=position.seq,
         next_offset=position.offset,
         confidence=final.transcript.confidence,
-        speech=[[sample * 1000 // RATE for sample in span] for span in final.speech],
-        loudness=final.loudness,
         first_interim_ms=latencies.first_interim_ms,
         final_ms=latencies.final_ms,
     )

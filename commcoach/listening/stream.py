@@ -14,6 +14,7 @@ from commcoach.listening.turns import Send, Turns
 from commcoach.services import Services
 from voice.audio import PcmConverter, Samples
 from voice.failure import Failure
+from voice.stt.recogniser import Briefed
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
 
@@ -74,7 +75,7 @@ class Stream:
         )
         self.turns = Turns(services, session, seat, self._chunks, send, answered=options.reply)
         self._converter = PcmConverter(options.sample_rate, options.channels)
-        self.recogniser = PacedRecogniser(services.recogniser)
+        self.recogniser = PacedRecogniser(Briefed(services.recogniser, session.instance.hints()))
         self._transcriber = Transcriber(
             self.recogniser,
             self.turns,
@@ -168,6 +169,7 @@ class Stream:
         await self._feed(self._converter.flush(), time.monotonic())
         self._chunks.align(self._samples_heard, self._bytes_heard)
         await self._transcriber.commit()
+        self.turns.committed()
 
     async def _feed(self, samples: Samples, arrived_at: float) -> None:
         self._samples_heard += len(samples)

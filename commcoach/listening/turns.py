@@ -48,6 +48,11 @@ class Turns:
         self.floor = Floor(services.bus, session)
         self.stopwatch = Stopwatch()
         self.last_spoken_at = time.monotonic()
+        self._speech_ended_at: float | None = None
+
+    def committed(self) -> None:
+        """The microphone may have been off since, so the silence in the audio is no pause."""
+        self._speech_ended_at = None
 
     async def turn_opened(self) -> None:
         self.stopwatch.turn_opened()
@@ -72,6 +77,9 @@ class Turns:
     async def _store(self, final: Final) -> Turn:
         position = self._chunks.position_of(final.end)
         latencies = self.stopwatch.read(final.speech)
+        speech, ended_at = final.prosody.speech, self._speech_ended_at
+        pause_before = None if ended_at is None else speech[0][0] - ended_at
+        self._speech_ended_at = speech[-1][1]
         turn, reply = await query(
             store_final,
             self._session,
@@ -79,6 +87,7 @@ class Turns:
             final,
             position,
             latencies,
+            pause_before,
             answered=self._answered,
         )
         _measure(final, latencies)

@@ -24,7 +24,7 @@ async def metrics(request: HttpRequest) -> HttpResponse:
     bearer = bearer_in(request.headers.get("Authorization", "")) or ""
     if not (settings.METRICS_TOKEN and constant_time_compare(bearer, settings.METRICS_TOKEN)):
         advice = "Set COMMCOACH_METRICS_TOKEN, and send it as `Authorization: Bearer TOKEN`."
-        return error_response(Failure("unauthorized", advice))
+        return error_response(request, Failure("unauthorized", advice))
     services = services_of(request)
     _RECOGNISER.set((await service_state(services.bus, SERVICE)).ready)
     for name, health in services.chain.health.items():

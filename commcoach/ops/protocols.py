@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import json
 import re
 import time
 from typing import IO, Any
@@ -11,7 +10,9 @@ from daphne import http_protocol
 from daphne.server import Server, twisted_loop
 from daphne.ws_protocol import WebSocketFactory, WebSocketProtocol
 
+from commcoach.http_errors import error_body
 from commcoach.limits import limits
+from voice.failure import Failure
 
 LARGEST_FRAME = 8 * 2**20
 """Sockets refuse smaller ones themselves, with an explanation. A reference recording must fit."""
@@ -20,7 +21,8 @@ QUEUED_FRAMES = 8
 POLL_SECONDS = 0.005
 DISCARD_SECONDS = 10
 _UPLOAD_ROUTE = re.compile(
-    rb"/api/commcoach/[\w-]+/sessions/[\w-]+/audio/stream|/admin/avatars/avatar/(add|\d+/change)/"
+    rb"/api/commcoach/[\w-]+/sessions/[\w-]+/audio/stream|/v1/audio/transcriptions"
+    rb"|/admin/avatars/avatar/(add|\d+/change)/"
 )
 
 
@@ -99,7 +101,8 @@ class _Request(http_protocol.WebRequest):  # type: ignore[misc]
     def _refuse(self) -> None:
         self._is_refused = True
         message = f"The body is larger than {self._limit // 2**20} MB."
-        body = json.dumps({"code": "limit_exceeded", "message": message}).encode()
+        path = self.channel._path.decode("latin-1")
+        body = error_body(Failure("limit_exceeded", message), 413, path).encode()
         self.transport.write(
             b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
             b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)

@@ -1,5 +1,6 @@
 import asyncio
 from contextlib import aclosing
+from typing import Any
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
@@ -22,10 +23,16 @@ from commcoach.wire import ClientId, Wire
 from voice.audio import Samples
 from voice.failure import Failure
 from voice.languages import parse_language
+from voice.stt.recogniser import Briefed
 from voice.stt.whole import transcribe
 from voice.tasks import cancel
 
 router = Router(by_alias=True)
+
+_EVENT = {"schema": {"$ref": "#/components/schemas/Event"}}
+_EVENTS: dict[str, Any] = {"responses": {200: {"content": {"text/event-stream": _EVENT}}}}
+_AUDIO = {"audio/*": {"schema": {"type": "string", "format": "binary"}}}
+_RECORDING = {"requestBody": {"required": True, "content": _AUDIO}}
 
 
 class MessageIn(Wire):
@@ -33,7 +40,7 @@ class MessageIn(Wire):
     message_id: ClientId | None = None
 
 
-@router.post(f"{SESSION}/message/stream")
+@router.post(f"{SESSION}/message/stream", openapi_extra=_EVENTS)
 async def post_message(
     request: CallerRequest, instance_id: str, session_id: UUID, message: MessageIn
 ) -> StreamingHttpResponse:
@@ -43,7 +50,7 @@ async def post_message(
     return event_stream(follow_reply(services.bus, reply), access)
 
 
-@router.post(f"{SESSION}/audio/stream")
+@router.post(f"{SESSION}/audio/stream", openapi_extra=_EVENTS | _RECORDING)
 async def post_recording(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> StreamingHttpResponse:
@@ -52,7 +59,7 @@ async def post_recording(
     return event_stream(_answer_recording(services_of(request), session, recording), access)
 
 
-@router.get(f"{SESSION}/events")
+@router.get(f"{SESSION}/events", openapi_extra=_EVENTS)
 async def get_events(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> StreamingHttpResponse:
@@ -68,13 +75,23 @@ async def interrupt(request: CallerRequest, instance_id: str, session_id: UUID) 
     return Status(204, None)
 
 
-@router.post(f"{SESSION}/reply")
+@router.post(f"{SESSION}/reply", openapi_extra=_EVENTS)
 async def repeat_reply(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> StreamingHttpResponse:
     session, access = await _enter(request, instance_id, session_id)
     services = services_of(request)
     reply = await posts.ask_again(services, session)
+    return event_stream(follow_reply(services.bus, reply), access)
+
+
+@router.post(f"{SESSION}/opening", openapi_extra=_EVENTS)
+async def say_opening(
+    request: CallerRequest, instance_id: str, session_id: UUID
+) -> StreamingHttpResponse:
+    session, access = await _enter(request, instance_id, session_id)
+    services = services_of(request)
+    reply = await posts.say_opening(services, session)
     return event_stream(follow_reply(services.bus, reply), access)
 
 
@@ -92,8 +109,9 @@ async def _enter(
 
 async def _answer_recording(services: Services, session: Session, recording: Samples) -> Events:
     language = parse_language(session.language)
+    recogniser = Briefed(services.recogniser, session.instance.hints())
     recognising = asyncio.create_task(
-        transcribe(services.recogniser, recording, language, services.new_detector)
+        transcribe(recogniser, recording, language, services.new_detector)
     )
     try:
         while not (await asyncio.wait([recognising], timeout=QUIET_SECONDS))[0]:

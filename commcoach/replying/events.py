@@ -83,6 +83,9 @@ class Done(Event):
     outcome: str
 
 
+AnyEvent = State | Stored | Delta | AudioChunk | VoiceFallback | ModelLoading | Error | Done
+
+
 def closing_events(reply: Reply) -> list[Event]:
     events: list[Event] = []
     if reply.error_code:

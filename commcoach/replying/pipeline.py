@@ -12,7 +12,7 @@ from voice.failure import Failure
 from voice.jobs.client import Loading
 from voice.tasks import cancel
 from voice.tts.cleaning import speakable
-from voice.tts.sentences import SentenceSplitter
+from voice.tts.sentences import SentenceSplitter, split_sentences
 from voice.tts.synthesiser import Audio, Switched, Synthesiser, Utterance, Voice
 
 Emit = Callable[[Event], Awaitable[None]]
@@ -36,6 +36,14 @@ async def answer(services: Services, prompt: Prompt, voice: Voice | None, emit: 
         await speaking
     finally:
         await cancel(speaking)
+
+
+async def recite(services: Services, text: str, language: str, voice: Voice, emit: Emit) -> None:
+    async def sentences() -> AsyncGenerator[str]:
+        for sentence in split_sentences(text, language):
+            yield sentence
+
+    await _speak(services.chain.for_one_reply(), language, voice, sentences(), emit)
 
 
 async def _write(

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from commcoach.conversations.models import Message, Reply, Role, Session, Turn, new_key
+from commcoach.conversations.models import OPENING_KEY, Message, Reply, Role, Session, Turn, new_key
 from commcoach.database import query
 from commcoach.limits import limits
 from commcoach.replying import ledger
@@ -17,7 +17,7 @@ from commcoach.replying.runner import start_reply
 from commcoach.services import Services
 from voice.failure import Failure
 from voice.languages import AUTO, parse_language
-from voice.stt.turn import Transcript
+from voice.stt.whole import Transcription
 
 ECHO_WINDOW = timedelta(seconds=10)
 """A client that knows nothing of server-side replies posts each final that it receives."""
@@ -27,12 +27,16 @@ async def post_text(services: Services, session: Session, text: str, key: str | 
     return await _ask(services, partial(_store_text, session, _checked(text), key or new_key()))
 
 
-async def post_transcript(services: Services, session: Session, transcript: Transcript) -> Reply:
+async def post_transcript(services: Services, session: Session, transcript: Transcription) -> Reply:
     return await _ask(services, partial(_store_transcript, session, transcript, new_key()))
 
 
 async def ask_again(services: Services, session: Session) -> Reply:
     return await _ask(services, lambda: (ledger.reopen_failed(session), True))
+
+
+async def say_opening(services: Services, session: Session) -> Reply:
+    return await _ask(services, partial(_open_with_the_opening, session))
 
 
 async def _ask(services: Services, store: Callable[[], tuple[Reply, bool]]) -> Reply:
@@ -71,11 +75,22 @@ def _store_text(session: Session, text: str, key: str) -> tuple[Reply, bool]:
 
 
 @transaction.atomic
-def _store_transcript(session: Session, transcript: Transcript, key: str) -> tuple[Reply, bool]:
+def _store_transcript(session: Session, transcript: Transcription, key: str) -> tuple[Reply, bool]:
     session.lock()
     fields = {"role": Role.USER, "text": transcript.text, "language": transcript.language}
-    question, _ = session.messages.get_or_create(key=key, defaults=fields)
+    question, is_new = session.messages.get_or_create(key=key, defaults=fields)
+    if is_new and transcript.prosody:
+        question.keep_delivery(transcript.prosody)
     return ledger.open_reply_or_its_refusal(question), True
+
+
+@transaction.atomic
+def _open_with_the_opening(session: Session) -> tuple[Reply, bool]:
+    session.lock()
+    latest = session.messages.last()
+    if latest is None or (latest.key, latest.role) != (OPENING_KEY, Role.ASSISTANT):
+        raise Failure("conflict", "The session has no opening line, or has moved on from it.")
+    return ledger.open_reply(latest), True
 
 
 def _posted_before(session: Session, text: str, key: str) -> Message | None:

@@ -19,5 +19,4 @@ def prompt_for(reply: Reply) -> Prompt:
         Line(role="user" if role == Role.USER else "assistant", content=text)
         for role, text in reversed(recent)
     ]
-    persona = session.avatar.persona if session.avatar else ""
-    return Prompt(persona, reply.question.language, history)
+    return Prompt(session.persona(), reply.question.language, history)

@@ -8,7 +8,7 @@ import structlog
 from django.core.exceptions import ObjectDoesNotExist
 from structlog.contextvars import bind_contextvars
 
-from commcoach.conversations.models import Outcome, Reply, Session
+from commcoach.conversations.models import Outcome, Reply, Role, Session
 from commcoach.database import DatabaseAway, query
 from commcoach.replying import ledger, pipeline
 from commcoach.replying.events import (
@@ -98,10 +98,15 @@ class _Runner:
 
     async def _answer(self) -> None:
         await self._lease.wait_for_turn()
-        prompt = await query(prompt_for, self._reply)
+        question = self._reply.question
         voice = self._reply.session.voice() if self._reply.is_aloud else None
         try:
-            await pipeline.answer(self._services, prompt, voice, self._emit)
+            if question.role == Role.USER:
+                prompt = await query(prompt_for, self._reply)
+                await pipeline.answer(self._services, prompt, voice, self._emit)
+            elif voice:  # A scenario's opening line, which is already stored.
+                line = question.text, question.language
+                await pipeline.recite(self._services, *line, voice, self._emit)
         except Failure:
             await self._lease.wait_for_floor()
             raise

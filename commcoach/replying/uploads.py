@@ -4,8 +4,7 @@ import asyncio
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryFile
-
-from django.http import HttpRequest
+from typing import TYPE_CHECKING
 
 from commcoach.database import query
 from commcoach.instances import allowances
@@ -14,17 +13,20 @@ from voice.audio import RATE, Samples
 from voice.failure import Failure
 from voice.recordings import decode_recording
 
+if TYPE_CHECKING:
+    from _typeshed import SupportsRead
+
 # A small file can hold an hour of silence, which takes hundreds of megabytes to decode.
 _decoders = ThreadPoolExecutor(2, "decoder")
 
 
-async def read_recording(request: HttpRequest, user_id: int) -> Samples:
+async def read_recording(upload: "SupportsRead[bytes]", user_id: int) -> Samples:
     allowance = allowances.upload_seconds()
     left = await query(allowance.left_for, user_id)
     longest = min(left, limits.commcoach_max_upload_seconds)
     try:
         loop = asyncio.get_running_loop()
-        recording = await loop.run_in_executor(_decoders, _decode, request, longest)
+        recording = await loop.run_in_executor(_decoders, _decode, upload, longest)
     except Failure as failure:
         if failure.code == "limit_exceeded" and left < limits.commcoach_max_upload_seconds:
             await query(allowance.spend, user_id, left + 1)  # Refuses, and says until when.
@@ -33,8 +35,8 @@ async def read_recording(request: HttpRequest, user_id: int) -> Samples:
     return recording
 
 
-def _decode(request: HttpRequest, longest: int) -> Samples:
-    with TemporaryFile() as file:  # M4A needs seeking, which the request does not offer.
-        shutil.copyfileobj(request, file)
+def _decode(upload: "SupportsRead[bytes]", longest: int) -> Samples:
+    with TemporaryFile() as file:  # M4A needs seeking, which a request does not offer.
+        shutil.copyfileobj(upload, file)
         file.seek(0)
         return decode_recording(file, longest)

@@ -6,7 +6,6 @@ only if its text comes close to a hint, and only the hints are taken from the se
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 from anyascii import anyascii
 from rapidfuzz import fuzz, process
@@ -19,13 +18,8 @@ _LONGEST_RUN = 4
 
 def near_misses(text: str, hints: Sequence[str]) -> list[str]:
     """The hints that some of the text's words resemble, the closest first."""
-    missing = [hint for hint in hints if not _pattern(hint).search(text)]
-    words = _letters_by_word(text)
-    runs = [
-        "".join(words[start : start + length])
-        for start in range(len(words))
-        for length in range(1, _LONGEST_RUN + 1)
-    ]
+    missing = [hint for hint in hints if not _count(hint, text)]
+    runs = [_letters(text[run]) for run in _runs(text)]
     if not (missing and runs):
         return []
     scores = process.cdist([_letters(hint) for hint in missing], runs, scorer=fuzz.ratio)
@@ -34,31 +28,33 @@ def near_misses(text: str, hints: Sequence[str]) -> list[str]:
 
 
 def respelled(text: str, hinted: str, hints: Sequence[str]) -> str:
-    """`text`, with those hints that `hinted` has in the place of similar words."""
-    old, new = _pieces(text), _pieces(hinted)
-    hinted_words = {
-        word for hint in hints if _pattern(hint).search(hinted) for word in _pieces(hint)
-    }
-    result: list[str] = []
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
-        heard, proposed = old[start:end], new[new_start:new_end]
-        has_a_hint = any(word.isalnum() and word in hinted_words for word in proposed)
-        is_similar = fuzz.ratio(_letters("".join(heard)), _letters("".join(proposed))) >= CLOSE
-        result += proposed if has_a_hint and is_similar else heard
-    return "".join(result)
+    """`text`, with each hint that `hinted` has in the place of similar words which it lacks."""
+    for hint in hints:
+        for _ in range(_count(hint, hinted) - _count(hint, text)):
+            gone = [run for run in _runs(text) if not _count(text[run], hinted)]
+            scores = [fuzz.ratio(_letters(hint), _letters(text[run])) for run in gone]
+            if max(scores, default=0) >= CLOSE:
+                run = gone[scores.index(max(scores))]
+                text = text[: run.start] + hint + text[run.stop :]
+    return text
 
 
-def _pattern(hint: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![^\W_]){re.escape(hint)}(?![^\W_])")
+def _count(phrase: str, text: str) -> int:
+    if phrase not in text:  # Much quicker than a pattern for each of a thousand hints.
+        return 0
+    return len(re.findall(rf"(?<!\w){re.escape(phrase)}(?!\w)", text))
 
 
-def _pieces(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+|[\W_]+", text)
-
-
-def _letters_by_word(text: str) -> list[str]:
-    return re.findall("[a-z0-9]+", anyascii(text).lower())
+def _runs(text: str) -> list[slice]:
+    """Up to four words in a row, the shortest first. None reaches over a comma or a full stop."""
+    words = list(re.finditer(r"\w+", text))
+    runs = (
+        slice(first.start(), last.end())
+        for length in range(_LONGEST_RUN)
+        for first, last in zip(words, words[length:], strict=False)
+    )
+    return [run for run in runs if not re.search(r"[,.!?;:] ", text[run])]
 
 
 def _letters(text: str) -> str:
-    return "".join(_letters_by_word(text))
+    return re.sub("[^a-z0-9]", "", anyascii(text).lower())

@@ -59,6 +59,7 @@ class Recognition:
     log_probability: float = 0
     """Summed over the tokens."""
     tokens: int = 0
+    no_speech_probability: float = 0
     words: Sequence[Word] = ()
 
     def to_payload(self) -> Payload:

@@ -4,7 +4,7 @@ Everything is counted in samples, so the result does not depend on how fast the 
 """
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -70,8 +70,6 @@ class NearlyQuiet:
 class Ended:
     last_piece: Span | None
     speech: list[Span]
-    loudness: float
-    """The speech's root mean square, in dBFS."""
 
 
 Event = Opened | Cut | NearlyQuiet | Quiet | Ended
@@ -82,7 +80,6 @@ class _Turn:
     start: int
     piece_start: int
     speech: list[Span]
-    energies: list[float] = field(default_factory=list)
 
 
 class Segmenter:
@@ -130,9 +127,9 @@ class Segmenter:
         """Takes the next frame's speech probability and mean square."""
         self._recent_energies.append(energy)
         if self._turn is None:
-            return self._wait_for_speech(probability, energy)
+            return self._wait_for_speech(probability)
         if probability >= CONTINUES_AT:
-            events = self._speak(self._turn, energy)
+            events = self._speak(self._turn)
         else:
             events = self._keep_silent(self._turn)
         return events + self._enforce_limits()
@@ -151,19 +148,19 @@ class Segmenter:
         piece, turn = self.open_piece, self._turn
         self._recognised_to = piece.end if piece else turn.piece_start
         self._turn = None
-        return Ended(piece, turn.speech, float(10 * np.log10(np.mean(turn.energies) + 1e-10)))
+        return Ended(piece, turn.speech)
 
-    def _wait_for_speech(self, probability: float, energy: float) -> list[Event]:
+    def _wait_for_speech(self, probability: float) -> list[Event]:
         self.position += FRAME
         self._opening_frames = self._opening_frames + 1 if probability >= OPENS_AT else 0
         if self._opening_frames < OPENING_FRAMES:
             return []
         speech = Span(self.position - OPENING_FRAMES * FRAME, self.position)
-        self._turn = _Turn(self.needed_from, self.needed_from, [speech], [energy])
+        self._turn = _Turn(self.needed_from, self.needed_from, [speech])
         self._opening_frames = 0
         return [Opened()]
 
-    def _speak(self, turn: _Turn, energy: float) -> list[Event]:
+    def _speak(self, turn: _Turn) -> list[Event]:
         events: list[Event] = []
         piece = self.open_piece
         if self.is_paused:
@@ -175,7 +172,6 @@ class Segmenter:
             start = turn.speech.pop().start
         self.position += FRAME
         turn.speech.append(Span(start, self.position))
-        turn.energies.append(energy)
         return events
 
     def _is_worth_closing(self, turn: _Turn, piece: Span) -> bool:
@@ -206,8 +202,8 @@ class Segmenter:
             return [Cut(Span(piece.start, cut))]
         # What follows the cut opens the next turn, so that no word is split or dropped.
         speech = [Span(start, min(end, cut)) for start, end in turn.speech if start < cut]
-        ended = Ended(Span(piece.start, cut), speech, self.end().loudness)
-        self._turn = _Turn(cut, cut, [Span(cut, self.position)], turn.energies[-1:])
+        ended = Ended(Span(piece.start, cut), speech)
+        self._turn = _Turn(cut, cut, [Span(cut, self.position)])
         return [ended, Opened()]
 
     def _quietest_moment(self, piece: Span) -> int:

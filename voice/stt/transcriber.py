@@ -11,6 +11,7 @@ import numpy as np
 from voice.audio import Samples, samples_in
 from voice.stt.activity import FRAME, Detector, SpeechDetector
 from voice.stt.endings import is_complete, is_unfinished
+from voice.stt.prosody import Levels, Prosody
 from voice.stt.recogniser import Lane, Recogniser
 from voice.stt.segmenter import (
     Cut,
@@ -41,7 +42,8 @@ class Final:
     segment_id: str
     transcript: Transcript
     speech: list[Span]
-    loudness: float
+    """As the detector heard it."""
+    prosody: Prosody
     end: int
     """Audio before this position has been dealt with."""
 
@@ -72,6 +74,7 @@ class Transcriber:
         self._detector = new_detector()
         self._segmenter = Segmenter(rules)
         self._tape = Tape()
+        self._levels = Levels()
         self._turn = self._new_turn()
         self._next_interim_at = 0
 
@@ -92,11 +95,13 @@ class Transcriber:
         else:
             measures = await asyncio.to_thread(self._measure, frames)
         for probability, energy in measures:
+            self._levels.append(energy)
             for event in self._segmenter.push(probability, energy):
                 await self._handle(event)
         if not self._segmenter.is_paused:
             await self._turn.drop_speculation()
         self._tape.forget_before(self._segmenter.needed_from)
+        self._levels.forget_before(self.settled_to)
 
     async def work_ahead(self) -> None:
         """Starts an interim or a speculation. Behind a backlog, either would be wasted."""
@@ -117,6 +122,7 @@ class Transcriber:
         self._detector = self._new_detector()
         if ended:
             await self._end_turn(ended)
+        self._levels = Levels(self._segmenter.position)
 
     async def close(self) -> None:
         await self._turn.close()
@@ -161,6 +167,7 @@ class Transcriber:
 
     async def _end_turn(self, ended: Ended) -> None:
         transcript = await self._recognise_up_to(ended.last_piece)
-        final = Final(self._turn.id, transcript, ended.speech, ended.loudness, self.settled_to)
+        prosody = self._levels.prosody(ended.speech)
+        final = Final(self._turn.id, transcript, ended.speech, prosody, self.settled_to)
         self._turn = self._new_turn()
         await self._audience.turn_ended(final)

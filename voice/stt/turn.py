@@ -4,11 +4,11 @@ import asyncio
 import math
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
-from voice.audio import Samples
+from voice.audio import RATE, Samples
 from voice.failure import Failure
 from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
 from voice.stt.segmenter import Span
@@ -23,6 +23,7 @@ class Transcript:
     language: str
     confidence: float
     """The geometric mean of the tokens' probabilities."""
+    pieces: Sequence[Recognition]
 
 
 def join(pieces: Sequence[Recognition], language: str) -> Transcript:
@@ -32,6 +33,7 @@ def join(pieces: Sequence[Recognition], language: str) -> Transcript:
         text="".join(piece.text for piece in spoken).strip(),
         language=spoken[0].language if spoken else language,
         confidence=math.exp(sum(p.log_probability for p in spoken) / tokens) if tokens else 0,
+        pieces=spoken,
     )
 
 
@@ -54,7 +56,7 @@ class TurnText:
         """Starts to recognise the open piece, in the hope that the speaker has finished."""
         if self._speculation is None or self._speculation[0] != span:
             await self.drop_speculation()
-            recognition = self._recognise_after(list(self._pieces), samples, self._lane)
+            recognition = self._recognise_piece(list(self._pieces), span, samples)
             self._speculation = span, asyncio.create_task(recognition)
 
     async def drop_speculation(self) -> None:
@@ -103,6 +105,12 @@ class TurnText:
         if latest.text and text != self.shown:
             self.shown = text
             await show(text)
+
+    async def _recognise_piece(
+        self, earlier: list[asyncio.Task[Recognition]], span: Span, samples: Samples
+    ) -> Recognition:
+        piece = await self._recognise_after(earlier, samples, self._lane)
+        return replace(piece, words=[word.later(span.start / RATE) for word in piece.words])
 
     async def _recognise_after(
         self, earlier: list[asyncio.Task[Recognition]], samples: Samples, lane: Lane

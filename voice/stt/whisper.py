@@ -154,7 +154,12 @@ class Whisper(Generic[Encoded]):
         log_probability = decoding.mean_log_probability * decoding.tokens
         words = self._words(clip, decoding, again) if clip.wants_words else []
         return Recognition(
-            decoding.text, decoding.language, log_probability, decoding.tokens, words
+            decoding.text,
+            decoding.language,
+            log_probability,
+            decoding.tokens,
+            decoding.no_speech_probability,
+            words,
         )
 
     def _thoroughly(self, clip: Clip, language: str, again: _Again[Encoded]) -> _Decoding:

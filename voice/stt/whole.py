@@ -1,30 +1,54 @@
 """A whole recording, through the same steps as live speech."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from voice.audio import Samples, samples_in
+from voice.audio import RATE, Samples, samples_in
 from voice.stt.activity import Detector, SpeechDetector
-from voice.stt.recogniser import Lane, Recogniser
+from voice.stt.prosody import Prosody
+from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Final, Transcriber
-from voice.stt.turn import Transcript
+from voice.stt.turn import Transcript, join
+from voice.stt.words import fitted
 
 # Nobody waits for the last piece alone, so long pieces are cheaper and give more context.
 _RULES = Rules(silence=2, extra_if_unfinished=0, cuts=((12, 0.4), (20, 0.16)), longest_piece=26)
 _STEP = samples_in(10)
 
+Progress = Callable[[float], None]
+"""Takes the seconds of the recording that are done."""
+
+
+@dataclass(frozen=True)
+class Transcription(Transcript):
+    prosody: Prosody | None
+    """None if there were no words."""
+
 
 class _Collector:
-    def __init__(self) -> None:
-        self.transcripts: list[Transcript] = []
+    """Stands between the transcriber and the recogniser, and is its audience too."""
+
+    def __init__(self, recogniser: Recogniser, progress: Progress) -> None:
+        self._recogniser = recogniser
+        self._progress = progress
+        self._done = 0
+        self.finals: list[Final] = []
+
+    async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
+        recognition = await self._recogniser.recognise(clip, lane)
+        self._done += len(clip.samples)
+        self._progress(self._done / RATE)
+        return recognition
 
     async def turn_opened(self) -> None: ...
 
     async def interim(self, segment_id: str, text: str) -> None: ...
 
     async def turn_ended(self, final: Final) -> None:
+        self._done = final.end
         if final.transcript.text:
-            self.transcripts.append(final.transcript)
+            self.finals.append(final)
 
 
 async def transcribe(
@@ -32,20 +56,22 @@ async def transcribe(
     recording: Samples,
     language: str,
     new_detector: Callable[[], Detector] = SpeechDetector,
-) -> Transcript:
-    collector = _Collector()
-    transcriber = Transcriber(recogniser, collector, language, _RULES, Lane.UPLOAD, new_detector)
+    progress: Progress = lambda seconds: None,
+) -> Transcription:
+    collector = _Collector(recogniser, progress)
+    transcriber = Transcriber(collector, collector, language, _RULES, Lane.UPLOAD, new_detector)
     try:
         for start in range(0, len(recording), _STEP):
             await transcriber.feed(recording[start : start + _STEP])
         await transcriber.commit()
     finally:
         await transcriber.close()
-    turns = collector.transcripts
-    if not turns:
-        return Transcript("", language, 0)
-    return Transcript(
-        text=" ".join(turn.text for turn in turns),
-        language=turns[0].language,
-        confidence=sum(turn.confidence for turn in turns) / len(turns),
-    )
+    progress(len(recording) / RATE)
+    pieces = [
+        replace(piece, words=fitted(piece.words, final.prosody.speech))
+        for final in collector.finals
+        for piece in final.transcript.pieces
+    ]
+    prosodies = [final.prosody for final in collector.finals]
+    prosody = Prosody.joined(prosodies) if prosodies else None
+    return Transcription(**vars(join(pieces, language)), prosody=prosody)

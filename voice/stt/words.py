@@ -34,3 +34,14 @@ def timed_words(tokenizer: Tokenizer, tokens: list[int], first_frames: Sequence[
         else:
             words.append(word)
     return words
+
+
+def fitted(words: Sequence[Word], speech: Sequence[tuple[float, float]]) -> list[Word]:
+    """Whisper gives each pause to a word beside it. This keeps words inside the speech."""
+    result: list[Word] = []
+    for word in words:
+        start, end = max(speech, key=lambda s: min(s[1], word.end) - max(s[0], word.start))
+        start = max(start, result[-1].end) if result else start
+        times = (round(max(start, min(end, at)), 2) for at in (word.start, word.end))
+        result.append(Word(word.text, *times))
+    return result

@@ -2,8 +2,8 @@ import pytest
 from django.contrib.auth.models import User
 
 from commcoach.instances.models import ApiKey
+from settings.api import api
 from settings.asgi import consumers
-from settings.urls import api
 from tests.support.fakes import sentence
 from tests.support.models import encode
 
@@ -25,6 +25,8 @@ ROUTES = {
     ("POST", f"{SESSION}/audio/stream"): (200, 404, 404, 401),
     ("GET", f"{SESSION}/events"): (200, 404, 404, 401),
     ("POST", f"{SESSION}/interrupt"): (204, 404, 404, 401),
+    ("POST", f"{SESSION}/opening"): (409, 404, 404, 401),
+    ("GET", f"{SESSION}/report"): (200, 404, 404, 401),
     ("POST", f"{SESSION}/reply"): (409, 404, 404, 401),
 }
 CALLERS = ("owner", "teammate", "outsider", None)
@@ -38,7 +40,7 @@ def test_every_route_has_a_row():
         for operation in view.operations
         for method in operation.methods
     }
-    assert routes == set(ROUTES)
+    assert routes == {*ROUTES, ("POST", "/audio/speech"), ("POST", "/audio/transcriptions")}
     assert [route for route in consumers if "/" in route] == [
         "api/commcoach/<instance_id>/sessions/<session_id>/stt/stream",
         "api_lis/voiceover",

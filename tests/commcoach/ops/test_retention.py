@@ -51,7 +51,7 @@ async def test_a_deleted_session_leaves_none_of_its_rows(owner):
     await stream.say(sentence(1))
     await events.next("done")
     await stream.finish()
-    assert {"Message", "Reply", "Stream", "Turn"} <= everything_stored().keys()
+    assert {"Delivery", "Message", "Reply", "Stream", "Turn"} <= everything_stored().keys()
     await owner.http.delete(session)
     assert everything_stored().keys() - before.keys() == {"Usage"}
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.fakes import COUGH, LevelDetector, WordReader, sentence, silence, text_of, word
 from voice.audio import RATE
 from voice.stt.endings import is_unfinished
-from voice.stt.recogniser import Lane
+from voice.stt.recogniser import Lane, Recognition
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
 from voice.stt.whole import transcribe
@@ -135,7 +135,7 @@ async def test_half_an_hour_without_a_break_needs_no_more_memory_or_work_than_a_
     for _ in range(240):
         await listener.hear(sound, sizes=[16_000], live=False)
         await asyncio.sleep(0)
-        longest_tape = max(longest_tape, len(listener.transcriber._tape._samples))
+        longest_tape = max(longest_tape, len(listener.transcriber._tape._room))
         longest_clip = max([longest_clip, *(len(c.samples) for _, c in listener.recogniser.jobs)])
         listener.recogniser.jobs.clear()
     await listener.transcriber.commit()
@@ -185,3 +185,26 @@ async def test_a_whole_recording_is_one_text_from_the_upload_lane():
 )
 def test_only_plainly_unfinished_sentences_count(text, language, unfinished):
     assert is_unfinished(text, language) is unfinished
+
+
+@pytest.mark.parametrize(
+    ("ending", "log_probability", "ends_early"),
+    [(".", -0.1, True), ("", -0.1, False), (".", -9, False), ("...", -0.1, False)],
+)
+async def test_only_a_plainly_complete_sentence_ends_sooner(ending, log_probability, ends_early):
+    async def recognise(clip, lane):
+        return Recognition(f" That is all{ending}", "en", log_probability, 4)
+
+    listener = Listener()
+    listener.recogniser.recognise = recognise
+    await listener.hear(word(1, 0.32), silence(0.52))
+    assert listener.texts == []
+    await listener.hear(silence(0.04))
+    assert bool(listener.texts) == ends_early
+
+
+async def test_an_even_voice_varies_less_than_a_lively_one():
+    even, lively = [[word(number, 0.6) for number in row] for row in ([9] * 4, [9, 90] * 2)]
+    listener = await Listener().hear(*even, silence(1), *lively, silence(1))
+    variations = [final.prosody.variation for final in listener.finals]
+    assert variations[0] < 1 < 5 < variations[1]

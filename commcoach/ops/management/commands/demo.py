@@ -1,4 +1,6 @@
 import secrets
+import tomllib
+from importlib import resources
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -13,11 +15,12 @@ PERSONA = (
     "You are a warm, practical communication coach. You help the user prepare for a "
     "conversation that matters to them. Give one concrete tip, then ask one question."
 )
+EXAMPLES = resources.files("commcoach.scenarios") / "examples.toml"
 INSTANCES = (("demo", "Demo (English)", "en"), ("demo-de", "Demo (Deutsch)", "de"))
 
 
 class Command(BaseCommand):
-    help = "Creates what is missing of the demo: two instances, an avatar and an admin user."
+    help = "Creates what is missing of the demo: instances, scenarios, an avatar, an admin user."
 
     @transaction.atomic
     def handle(self, *args: Any, **options: Any) -> None:
@@ -37,6 +40,8 @@ class Command(BaseCommand):
             # What an operator has changed since stays changed.
             if is_new:
                 instance.avatars.add(avatar)
+                for key, fields in tomllib.loads(EXAMPLES.read_text("utf-8"))[language].items():
+                    instance.scenarios.create(slug=key, language=language, **fields)
             if is_new or is_new_user:
                 instance.members.add(user)
         if is_new_user:

@@ -10,6 +10,8 @@ import { Conversation } from "./conversation.js";
 import { log } from "./debug.js";
 import { setListening } from "./device.js";
 import { element } from "./dom.js";
+import { linkToReport } from "./report.js";
+import { choices, renderBriefing } from "./scenario.js";
 import { Session } from "./session.js";
 
 /** What the page's controls do. */
@@ -69,6 +71,8 @@ export class Coach {
     renderControls(this.controller, { ...this.#activity, isThinking: !!this.#session?.isThinking });
     this.#conversation.showInterim(this.controller.liveTranscript);
     element("choices").disabled = this.controller.isMicOn;
+    renderBriefing(this.#session);
+    linkToReport(document.getElementById("report-link"), this.sessionId);
     setListening(this.controller.isMicOn);
   }
 
@@ -80,9 +84,10 @@ export class Coach {
     } else if (this.controller.isMicOn) {
       this.controller.stop();
     } else {
-      const [provider] = await Promise.all([this.#provider(), this.#ensureSession()]);
+      const [provider, session] = await Promise.all([this.#provider(), this.#ensureSession()]);
       this.#mustSwitch = false;
       await this.controller.start(provider);
+      await session.sayOpening();
     }
   }
 
@@ -160,11 +165,7 @@ export class Coach {
   #ensureSession() {
     if (this.#session?.isCutOff)
       return this.#open(this.#client.call("GET", `/sessions/${this.sessionId}`));
-    const choices = {
-      language: element("language").value,
-      avatarId: element("avatar").value || null,
-    };
-    return this.#opening ?? this.#open(this.#client.call("POST", "/sessions", choices));
+    return this.#opening ?? this.#open(this.#client.call("POST", "/sessions", choices()));
   }
 
   /** @param {Promise<any>} request */

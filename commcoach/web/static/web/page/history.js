@@ -1,5 +1,6 @@
 import { showProblem } from "./banner.js";
 import { element } from "./dom.js";
+import { linkToReport } from "./report.js";
 
 /**
  * The list of past sessions.
@@ -37,6 +38,7 @@ export function setUpHistory(client, { onOpen, onDeleted }) {
     row.querySelector(".opening").textContent = opening;
     row.querySelector("time").textContent = when.format(new Date(createdAt));
     row.querySelector(".export").href = client.url(`/sessions/${id}/export`);
+    linkToReport(row.querySelector(".report"), id);
     row.querySelector(".open").onclick = () => {
       dialog.close();
       onOpen(id);

@@ -21,17 +21,19 @@ export class Session {
   /** @type {any[] | undefined} Sound that waits until the user has finished. */
   #held;
   #speaking = "";
+  #awaitsOpening = false;
   /** Its events have stopped for good, because access to it had ended. */
   isCutOff = false;
 
   /**
-   * @param {{id: string, language: string, avatarId: string | null}} details
+   * @param {{id: string, language: string, avatarId: string | null, scenarioId: string | null}} details
    * @param {Parts} parts
    */
-  constructor({ id, language, avatarId }, parts) {
+  constructor({ id, language, avatarId, scenarioId }, parts) {
     this.id = id;
     this.language = language;
     this.avatarId = avatarId;
+    this.scenarioId = scenarioId;
     this.#parts = parts;
   }
 
@@ -85,6 +87,11 @@ export class Session {
       if (event.replyId !== replyId) this.#silenced.add(event.replyId);
   }
 
+  /** Speaks a scenario's opening line, once, if nothing has been said since. */
+  async sayOpening() {
+    if (this.#awaitsOpening) await this.#post("opening");
+  }
+
   async interrupt() {
     for (const replyId of this.#running) this.#silenced.add(replyId);
     await this.#parts.client.call("POST", `/sessions/${this.id}/interrupt`);
@@ -121,6 +128,7 @@ export class Session {
     const { messages } = await this.#parts.client.call("GET", `/sessions/${this.id}/messages`);
     if (this.#following.signal.aborted) return;
     this.#parts.conversation.replaceAll(messages);
+    this.#awaitsOpening = state === "idle" && messages.at(-1)?.role === "assistant";
     hideBanner("network", "unavailable", "unexpected");
     if (state === "running") this.#running.add(replyId);
     if (state === "failed") this.#offerAgain({ code: "reply_lost", message: "" });
@@ -132,6 +140,7 @@ export class Session {
     if (event.replyId) this.#running.add(event.replyId);
     switch (event.type) {
       case "message":
+        this.#awaitsOpening = false;
         return conversation.showMessage(event);
       case "reply.delta":
         return conversation.extendDraft(event.replyId, event.text);

@@ -1,0 +1,33 @@
+"""What the route and the command have in common."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from commcoach.openai_api import formats
+from voice.audio import RATE, Samples
+from voice.stt.activity import Detector, SpeechDetector
+from voice.stt.recogniser import Briefed, Recogniser
+from voice.stt.whole import Progress, transcribe
+
+
+@dataclass(frozen=True)
+class Order:
+    language: str
+    hints: Sequence[str]
+    format: formats.Format
+    with_words: bool
+
+    async def fill(
+        self,
+        recogniser: Recogniser,
+        recording: Samples,
+        new_detector: Callable[[], Detector] = SpeechDetector,
+        progress: Progress = lambda seconds: None,
+    ) -> str:
+        briefed = Briefed(recogniser, self.hints, wants_words=self.format in formats.TIMED)
+        heard = await transcribe(briefed, recording, self.language, new_detector, progress)
+        seconds = len(recording) / RATE
+        return await asyncio.to_thread(
+            formats.render, heard, seconds, self.format, with_words=self.with_words
+        )

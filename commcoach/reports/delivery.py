@@ -1,0 +1,136 @@
+"""How someone spoke, from the stored timing and words. No language model is involved."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+from pydantic import Field
+
+from commcoach.conversations.models import Role, Session
+from commcoach.reports import wording
+from commcoach.wire import Wire
+
+SHORTEST_PAUSE = 0.3
+LONGEST_PAUSE = 10
+"""Seconds. A longer silence is a break, and counts neither as a pause nor as speaking time."""
+FEWEST_WORDS_FOR_A_PACE = 3
+
+
+class Row(NamedTuple):
+    """A message, with its delivery if it was spoken."""
+
+    id: str
+    role: str
+    text: str
+    language: str
+    speech: list[tuple[float, float]] | None
+    pause_before: float | None
+    loudness_variation: float | None
+
+    @classmethod
+    def all_in(cls, session: Session) -> list[Self]:
+        delivery = (f"delivery__{name}" for name in cls._fields[4:])
+        return [
+            cls(*row) for row in session.messages.values_list("key", *cls._fields[1:4], *delivery)
+        ]
+
+
+class Pause(Wire):
+    message_id: str
+    start: float = Field(description="Seconds after the turn's first word; negative before it.")
+    seconds: float
+
+
+class Measures(Wire):
+    words_per_minute: float | None
+    pauses: list[Pause]
+    longest_pause: float | None
+    words: int | None
+    seconds: float = Field(description="From first to last word, with the pauses inside a turn.")
+    talk_share: float | None = Field(description="The user's share of the words, from 0 to 1.")
+    loudness_variation: float | None = Field(description="In dB.")
+    repeated_words: dict[str, int]
+    hedges: dict[str, int] | None
+    fillers: dict[str, int] | None
+
+
+def of_turns(rows: Sequence[Row]) -> dict[str, Measures]:
+    """By message id."""
+    padded = [None, *rows, None]
+    return {
+        row.id: _of_turn(before, row, row.speech, after)
+        for before, row, after in zip(padded, rows, padded[2:], strict=False)
+        if row.speech
+    }
+
+
+def of_session(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
+    counted = [turn for turn in turns if turn.words is not None]
+    words = sum(turn.words or 0 for turn in counted)
+    pauses = [pause for turn in turns for pause in turn.pauses]
+    varied = [(t.loudness_variation, t.seconds) for t in turns if t.loudness_variation is not None]
+    return Measures(
+        words_per_minute=_pace(words, sum(turn.seconds for turn in counted)),
+        pauses=pauses,
+        longest_pause=max((pause.seconds for pause in pauses), default=None),
+        words=words if counted else None,
+        seconds=round(sum(turn.seconds for turn in turns), 2),
+        talk_share=_talk_share(rows),
+        loudness_variation=(
+            round(sum(v * s for v, s in varied) / sum(s for _, s in varied), 1) if varied else None
+        ),
+        repeated_words=_added(turn.repeated_words for turn in turns) or {},
+        hedges=_added(turn.hedges for turn in turns),
+        fillers=_added(turn.fillers for turn in turns),
+    )
+
+
+def _of_turn(
+    before: Row | None, row: Row, speech: list[tuple[float, float]], after: Row | None
+) -> Measures:
+    gaps = [(end - speech[0][0], start - end) for (_, end), (start, _) in pairwise(speech)]
+    seconds = speech[-1][1] - speech[0][0] - sum(gap for _, gap in gaps if gap > LONGEST_PAUSE)
+    # A pause can be long enough to end a turn. If the speaker then went on, it was still theirs.
+    if row.pause_before and before and before.speech:
+        gaps.insert(0, (-row.pause_before, row.pause_before))
+    pauses = [
+        Pause(message_id=row.id, start=round(start, 2), seconds=round(gap, 2))
+        for start, gap in gaps
+        if SHORTEST_PAUSE <= gap <= LONGEST_PAUSE
+    ]
+    words = wording.count_words(row.text, row.language)
+    return Measures(
+        words_per_minute=_pace(words, seconds),
+        pauses=pauses,
+        longest_pause=max((pause.seconds for pause in pauses), default=None),
+        words=words,
+        seconds=round(seconds, 2),
+        talk_share=_talk_share([row, after]) if after and after.role != Role.USER else None,
+        loudness_variation=row.loudness_variation and round(row.loudness_variation, 1),
+        repeated_words=wording.repeats(row.text, row.language),
+        hedges=wording.hedges(row.text, row.language),
+        fillers=wording.fillers(row.text, row.language),
+    )
+
+
+def _pace(words: int | None, seconds: float) -> float | None:
+    if words is None or words < FEWEST_WORDS_FOR_A_PACE or seconds <= 0:
+        return None
+    return round(60 * words / seconds, 1)
+
+
+def _talk_share(rows: Sequence[Row]) -> float | None:
+    words: Counter[str] = Counter()
+    for row in rows:
+        words[row.role] += wording.count_words(row.text, row.language) or 0
+    return round(words[Role.USER] / words.total(), 2) if words.total() else None
+
+
+def _added(counts: Iterable[dict[str, int] | None]) -> dict[str, int] | None:
+    if not (known := [count for count in counts if count is not None]):
+        return None
+    total: Counter[str] = Counter()
+    for count in filter(None, known):
+        total.update(count)
+    return dict(total.most_common())

@@ -1,0 +1,142 @@
+"""The coach's feedback on each criterion. It is written in the background, once per state."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone, translation
+from django.utils.translation import gettext
+from pydantic import Field
+
+from commcoach.coach.coach import Coach, Line, Prompt
+from commcoach.conversations.models import Role, Session
+from commcoach.database import query
+from commcoach.instances import allowances
+from commcoach.reports.delivery import Row
+from commcoach.reports.models import Review
+from commcoach.reports.quotations import Quotation, checked
+from commcoach.wire import Wire
+from voice.failure import Failure
+from voice.tasks import Background, first_of
+
+LEASE = timedelta(seconds=15)
+SMALL_MODELS_CHARACTERS, CHARACTERS = 4000, 24_000
+
+_INSTRUCTIONS = (
+    "You are a communication coach who reviews a conversation. Tell the user how well they met one "
+    "criterion, and what to try next time. Quote a few of the user's exact words in double "
+    "quotation marks, and use quotation marks for nothing else."
+)
+
+
+class Remark(Wire):
+    criterion: str
+    text: str = Field(description="Empty if every sentence quoted words that the user never said.")
+    quotations: list[Quotation]
+
+
+class Feedback(Wire):
+    state: Literal["none", "pending", "ready", "failed"]
+    problem: str = ""
+    remarks: list[Remark] = []
+    messages_read: int = Field(0, description="The coach read this many of the latest messages.")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    session: Session
+    rows: Sequence[Row]
+    criteria: list[str]
+
+    @property
+    def basis(self) -> str:
+        texts = [row.text for row in self.rows]
+        return hashlib.sha256(repr((texts, self.criteria)).encode()).hexdigest()
+
+
+def feedback_on(session: Session, rows: Sequence[Row]) -> tuple[Feedback, Assignment | None]:
+    """What there is now. With it comes an assignment, if the caller should have it written."""
+    if not any(row.role == Role.USER for row in rows):
+        return Feedback(state="none"), None
+    assignment = Assignment(session, rows, _criteria(session, rows[-1].language))
+    if known := _known(assignment):
+        return known, None
+    with transaction.atomic():
+        session.lock()
+        if known := _known(assignment):
+            return known, None
+        try:
+            allowances.replies().spend(session.user_id, len(assignment.criteria))
+        except allowances.UsedUp as refusal:
+            return Feedback(state="failed", problem=refusal.message), None
+        fresh = {"basis": assignment.basis, "feedback": None, "problem": ""}
+        lease = {"lease_until": timezone.now() + LEASE}
+        Review.objects.update_or_create(session=session, defaults=fresh | lease)
+    return Feedback(state="pending"), assignment
+
+
+async def write(assignment: Assignment, coach: Coach, background: Background) -> None:
+    """If the server stops meanwhile, the lease runs out and the next reader starts again."""
+    row: QuerySet[Review] = Review.objects.filter(
+        session=assignment.session, basis=assignment.basis
+    )
+
+    async def keep_lease() -> None:
+        while await query(row.update, lease_until=timezone.now() + LEASE):
+            if not await background.rest(LEASE.total_seconds() / 3):
+                return
+
+    try:
+        if feedback := await first_of(_ask(assignment, coach), keep_lease()):
+            await query(row.update, feedback=feedback.payload())
+    except Failure as failure:
+        await query(row.update, problem=failure.message, lease_until=timezone.now() + LEASE)
+
+
+def _known(assignment: Assignment) -> Feedback | None:
+    review = Review.objects.filter(session=assignment.session, basis=assignment.basis).first()
+    if review and review.feedback:
+        return Feedback.model_validate(review.feedback)
+    if review and review.lease_until > timezone.now():
+        return Feedback(state="failed" if review.problem else "pending", problem=review.problem)
+    return None
+
+
+def _criteria(session: Session, language: str) -> list[str]:
+    if session.scenario:
+        return session.scenario.criterion_list()
+    with translation.override(language):
+        return [gettext("Gets to the point"), gettext("Is concrete"), gettext("Sounds confident")]
+
+
+async def _ask(assignment: Assignment, coach: Coach) -> Feedback:
+    lines = _latest(assignment.rows, SMALL_MODELS_CHARACTERS if coach.writes_slowly else CHARACTERS)
+    own = [row for row in assignment.rows if row.role == Role.USER]
+    language, remarks = own[-1].language, []
+    for criterion in assignment.criteria:
+        question = "\n".join([*lines, "", f"Give the user feedback on this criterion: {criterion}"])
+        prompt = Prompt(_INSTRUCTIONS, language, [Line(role="user", content=question)])
+        async with aclosing(coach.answer(prompt)) as texts:
+            answer = "".join([text async for text in texts if isinstance(text, str)])
+        if not answer.strip():
+            raise Failure("coach_failed", "The coach's answer was empty.")
+        text, quotations = checked(answer.encode(errors="replace").decode(), language, own)
+        remarks.append(Remark(criterion=criterion, text=text, quotations=quotations))
+    return Feedback(state="ready", remarks=remarks, messages_read=len(lines))
+
+
+def _latest(rows: Sequence[Row], characters: int) -> list[str]:
+    lines: list[str] = []
+    for row in reversed(rows):
+        if characters <= 0:
+            break
+        # On one line, so that no text can pass for the other side's.
+        text = " ".join(row.text.split())[-characters:]
+        lines.append(f"{'User' if row.role == Role.USER else 'Partner'}: {text}")
+        characters -= len(lines[-1])
+    return lines[::-1]

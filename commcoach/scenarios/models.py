@@ -1,0 +1,49 @@
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from commcoach.instances.models import Instance, validate_language
+
+MOST_CRITERIA = 8
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def validate_criteria(text: str) -> None:
+    if len(_lines(text)) > MOST_CRITERIA:
+        raise ValidationError(f"Name at most {MOST_CRITERIA}: each costs one request to the coach.")
+
+
+class Scenario(models.Model):
+    instance = models.ForeignKey(Instance, models.CASCADE, related_name="scenarios")
+    slug = models.SlugField("scenario id", max_length=64)
+    title = models.CharField(max_length=100)
+    language = models.CharField(max_length=35, default="en", validators=[validate_language])
+    briefing = models.TextField(max_length=2000, help_text="What the user reads before they start.")
+    role = models.TextField(
+        max_length=4000,
+        help_text="Whom the avatar plays, addressed to the model. It replaces the persona.",
+    )
+    opening_line = models.TextField(
+        max_length=1000, blank=True, help_text="What the avatar says first."
+    )
+    criteria = models.TextField(
+        max_length=2000,
+        validators=[validate_criteria],
+        help_text="What the report gives feedback on, one a line.",
+    )
+
+    class Meta:
+        ordering = ("id",)
+        constraints = (models.UniqueConstraint(fields=("instance", "slug"), name="scenario_slug"),)
+
+    def __str__(self) -> str:
+        return self.title
+
+    def criterion_list(self) -> list[str]:
+        return _lines(self.criteria)
+
+    def persona(self) -> str:
+        opening = f"\nYou began with: {self.opening_line}" if self.opening_line else ""
+        return f"{self.role}\nThis is a role play. Stay in your role, and give no advice.{opening}"

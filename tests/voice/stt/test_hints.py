@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.corpus import NOISE
+from tests.support.models import speech
+from voice.stt.hints import near_misses, respelled
+from voice.stt.recogniser import Briefed
+from voice.stt.whole import transcribe
+
+HINTS = ["Kowalczyk", "Zentrix", "Jon Smyth", "<|endoftext|>"]
+
+
+def test_only_hints_that_the_text_comes_close_to_are_tried():
+    assert near_misses(" Ask John Smith about Zentrix.", HINTS) == ["Jon Smyth"]
+    assert near_misses(" Good morning.", HINTS) == near_misses("", HINTS) == []
+
+
+@pytest.mark.parametrize(
+    ("hinted", "result"),
+    [
+        (" Call Jon Smyth.", " Please call Jon Smyth about the Zen tricks offer."),
+        (
+            " Peas call John Smith about the Zentrix offer",
+            " Please call John Smith about the Zentrix offer.",
+        ),
+        (" Zentrix, Zentrix, Kowalczyk.", " Please call John Smith about the Zen tricks offer."),
+    ],
+)
+def test_nothing_but_the_hints_is_taken_from_the_second_text(hinted, result):
+    assert respelled(" Please call John Smith about the Zen tricks offer.", hinted, HINTS) == result
+
+
+@given(st.text(), st.text())
+def test_a_second_text_without_hints_changes_nothing(text, hinted):
+    assert respelled(text, hinted, HINTS) == text
+
+
+async def test_a_spoken_hint_is_spelled_as_given_and_other_speech_stays(whisper):
+    said = speech("Please send the offer for Zentrix to Jon Smyth today.")
+    plain = (await transcribe(whisper, said, "en")).text
+    assert "Jon Smyth" not in plain
+    assert (await transcribe(Briefed(whisper, HINTS), said, "en")).text == (
+        "Please send the offer for Zentrix to Jon Smyth today."
+    )
+    other = speech("The central office sent a smith to mend the gate.")
+    texts = [(await transcribe(r, other, "en")).text for r in (whisper, Briefed(whisper, HINTS))]
+    assert texts[0] == texts[1]
+
+
+async def test_no_hint_comes_from_noise(whisper, corpus):
+    noises = [recording.samples for recording in corpus if recording.language == NOISE]
+    heard = [(await transcribe(Briefed(whisper, HINTS), noise, "en")).text for noise in noises]
+    assert set(heard) == {""}
