@@ -29,9 +29,12 @@ def near_misses(text: str, hints: Sequence[str]) -> list[str]:
 
 def respelled(text: str, hinted: str, hints: Sequence[str]) -> str:
     """`text`, with each hint that `hinted` has in the place of similar words which it lacks."""
+    if fuzz.ratio(_letters(text), _letters(hinted)) < CLOSE:
+        return text  # It has recited the hints instead of listening.
     for hint in hints:
         for _ in range(_count(hint, hinted) - _count(hint, text)):
             gone = [run for run in _runs(text) if not _count(text[run], hinted)]
+            gone = [run for run in gone if hint not in text[run]]
             scores = [fuzz.ratio(_letters(hint), _letters(text[run])) for run in gone]
             if max(scores, default=0) >= CLOSE:
                 run = gone[scores.index(max(scores))]

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voice.audio import RATE, Samples
 from voice.stt.activity import FRAME
 from voice.stt.segmenter import Span
 
-BELOW_PEAK_DB = 35
-ABOVE_NOISE_DB = 6
-EARLY_FRAMES = 3
-"""The detector notices speech about this much too late."""
-LATE_FRAMES = 5
-"""And its end."""
+Mask = NDArray[np.bool_]
+
+LOUD, AUDIBLE = 15, 32
+"""In dB below the speech's peaks."""
+ABOVE_NOISE = 6
+# The detector notices a soft start this many frames late, and at worst even a loud one.
+SOFT_LATENESS, LOUD_LATENESS = 3, 24
+SHORTEST_GAP = 5
 PHRASE_FRAMES = 16
 """Over half a second, syllables even out, and what is left is the speaker's emphasis."""
 
@@ -57,12 +60,11 @@ class Levels:
 
     def prosody(self, speech: Sequence[Span]) -> Prosody:
         energies = np.array(self._energies, np.float32)
-        spans = [[max(0, (at - self._start) // FRAME) for at in span] for span in speech]
-        spans = [[start, max(end, start + 1)] for start, end in spans]
-        levels = _decibels(energies)
-        noise = np.percentile(levels, 5) + ABOVE_NOISE_DB
-        is_sound = levels > max(levels.max() - BELOW_PEAK_DB, min(noise, levels.max() - 15))
-        stretches = [_tightened(start, end, is_sound) for start, end in spans]
+        detected = np.zeros(len(energies), bool)
+        for span in speech:
+            start, end = (max(0, (at - self._start) // FRAME) for at in span)
+            detected[start : max(end, start + 1)] = True
+        stretches = _stretches(_decibels(energies), detected)
         spoken = np.concatenate([energies[start:end] for start, end in stretches])
         phrases = spoken[: len(spoken) // PHRASE_FRAMES * PHRASE_FRAMES].reshape(-1, PHRASE_FRAMES)
         return Prosody(
@@ -75,14 +77,19 @@ class Levels:
         return round((self._start + frame * FRAME) / RATE, 3)
 
 
-def _tightened(start: int, end: int, is_sound: np.ndarray) -> tuple[int, int]:
-    """Moves the detector's edges to where the level rises and falls."""
-    earliest, earliest_end = max(0, start - EARLY_FRAMES), max(start + 1, end - LATE_FRAMES)
-    while start > earliest and is_sound[start - 1]:
-        start -= 1
-    while end > earliest_end and not is_sound[end - 1]:
-        end -= 1
-    return start, end
+def _stretches(levels: Samples, detected: Mask) -> list[tuple[int, int]]:
+    """The detector says what is speech, and the level says exactly when it starts and stops."""
+    peak, noise = np.percentile(levels[detected], 95), np.percentile(levels, 5)
+    is_sound = levels >= min(max(peak - AUDIBLE, noise + ABOVE_NOISE), peak - LOUD)
+    is_loud = levels >= max(peak - LOUD, noise + ABOVE_NOISE)
+    voiced = detected | (is_loud & _shortly_before(detected, LOUD_LATENESS))
+    frames = np.flatnonzero(is_sound & _shortly_before(voiced, SOFT_LATENESS))
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > SHORTEST_GAP) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs]
+
+
+def _shortly_before(mask: Mask, frames: int) -> Mask:
+    return np.convolve(mask, np.ones(frames + 1))[frames:] > 0
 
 
 def _decibels(energies: Samples) -> Samples:

@@ -195,8 +195,9 @@ class Whisper(Generic[Encoded]):
         if not self._network.gains_from_short_windows:
             return FULL_WINDOW  # It is what the model was trained on.
         needed = int(np.ceil(len(clip.samples) / RATE)) + SILENCE_AFTER_SPEECH
-        is_well_known = clip.language in _WELL_KNOWN or not effort.tries_again
-        shortest = effort.shortest_window + (0 if is_well_known else _EXTRA_WINDOW)
+        # A lone word is the exception: the more silence follows it, the more it is doubted.
+        needs_more = clip.language not in _WELL_KNOWN and len(clip.samples) > 2 * RATE
+        shortest = effort.shortest_window + _EXTRA_WINDOW * (needs_more and effort.tries_again)
         return min(FULL_WINDOW, max(shortest, needed))
 
     def _encode(self, clips: Sequence[Clip], window: int, is_wanted: Callable[[], bool]) -> Encoded:

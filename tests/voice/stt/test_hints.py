@@ -19,7 +19,7 @@ def test_only_hints_that_the_text_comes_close_to_are_tried():
 @pytest.mark.parametrize(
     ("hinted", "result"),
     [
-        (" Call Jon Smyth.", " Please call Jon Smyth about the Zen tricks offer."),
+        (" Call Jon Smyth about the offer.", " Please call Jon Smyth about the Zen tricks offer."),
         (
             " Peas call John Smith about the Zentrix offer",
             " Please call John Smith about the Zentrix offer.",
