@@ -60,9 +60,14 @@ class SpeechDetector:
         return probabilities
 
 
+def probabilities_in(clip: Samples) -> Samples:
+    probabilities: Samples = get_vad_model()(np.pad(clip, (0, FRAME - len(clip) % FRAME)))
+    return probabilities.ravel()
+
+
 def is_clearly_speech(samples: Samples) -> bool:
     """A voice at the microphone takes Silero close to 1. Babble and music leave it undecided."""
-    probabilities = get_vad_model()(np.pad(samples, (0, FRAME - len(samples) % FRAME)))
+    probabilities = probabilities_in(samples)
     voiced = probabilities[probabilities >= CONTINUES_AT]
     return bool(len(voiced) and np.percentile(voiced, 75) >= _CLEAR_AT)
 

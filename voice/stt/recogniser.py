@@ -62,6 +62,15 @@ class Recognition:
     no_speech_probability: float = 0
     words: Sequence[Word] = ()
 
+    def followed_by(self, other: Self, after_seconds: float) -> Self:
+        return replace(
+            self,
+            text=self.text + other.text,
+            log_probability=self.log_probability + other.log_probability,
+            tokens=self.tokens + other.tokens,
+            words=[*self.words, *(word.later(after_seconds) for word in other.words)],
+        )
+
     def to_payload(self) -> Payload:
         return vars(self) | {"words": [list(word) for word in self.words]}
 

@@ -17,7 +17,7 @@ from faster_whisper.transcribe import get_compression_ratio
 from voice.audio import RATE, Samples
 from voice.failure import Failure
 from voice.languages import AUTO, has_words
-from voice.stt import hints
+from voice.stt import hints, skips
 from voice.stt.activity import is_clearly_speech
 from voice.stt.network.interface import Encoded, Network, Search, Unwanted
 from voice.stt.recogniser import Clip, Recognition
@@ -43,9 +43,11 @@ class Effort:
     shortest_window: int
     tokens_a_second: int
     tries_again: bool
+    halvings: int = 0
+    """How often a clip may be cut in two because some of its speech was skipped."""
 
 
-CAREFUL = Effort(shortest_window=15, tokens_a_second=25, tries_again=True)
+CAREFUL = Effort(shortest_window=15, tokens_a_second=25, tries_again=True, halvings=2)
 HASTY = Effort(shortest_window=5, tokens_a_second=12, tries_again=False)
 
 
@@ -53,7 +55,7 @@ HASTY = Effort(shortest_window=5, tokens_a_second=12, tries_again=False)
 class _Decoding:
     text: str
     language: str
-    tokens: int
+    tokens: list[int]
     mean_log_probability: float
     no_speech_probability: float
     hit_the_cap: bool
@@ -151,16 +153,29 @@ class Whisper(Generic[Encoded]):
                 return Recognition("", decoding.language)
         if clip.hints and effort.tries_again:
             decoding = self._with_hints(clip, decoding, again)
-        log_probability = decoding.mean_log_probability * decoding.tokens
-        words = self._words(clip, decoding, again) if clip.wants_words else []
-        return Recognition(
+        may_skip = effort.halvings > 0 and len(clip.samples) >= skips.SHORTEST_CLIP
+        whole = Recognition(
             decoding.text,
             decoding.language,
-            log_probability,
-            decoding.tokens,
+            decoding.mean_log_probability * len(decoding.tokens),
+            len(decoding.tokens),
             decoding.no_speech_probability,
-            words,
+            self._words(clip, decoding, again) if clip.wants_words or may_skip else [],
         )
+        if may_skip and (cut := skips.where_to_halve(clip.samples, whole.words)):
+            halves = self._in_halves(replace(clip, language=whole.language), cut, effort, again)
+            whole = max(whole, halves, key=lambda recognition: recognition.tokens)
+        return whole if clip.wants_words else replace(whole, words=[])
+
+    def _in_halves(
+        self, clip: Clip, cut: int, effort: Effort, again: _Again[Encoded]
+    ) -> Recognition:
+        halves = [replace(clip, samples=part) for part in np.split(clip.samples, [cut])]
+        effort = replace(effort, halvings=effort.halvings - 1)
+        heard = dict(self.recognise(halves, effort, lambda _: again.is_wanted()))
+        if len(heard) < len(halves):
+            raise Unwanted
+        return heard[0].followed_by(heard[1], cut / RATE)
 
     def _thoroughly(self, clip: Clip, language: str, again: _Again[Encoded]) -> _Decoding:
         decode = partial(self._decode, again.encoded(), [language], MOST_TOKENS, again.is_wanted)
@@ -178,15 +193,16 @@ class Whisper(Generic[Encoded]):
     def _with_hints(self, clip: Clip, decoding: _Decoding, again: _Again[Encoded]) -> _Decoding:
         if not (close := hints.near_misses(decoding.text, clip.hints)):
             return decoding
-        cap = min(MOST_TOKENS, decoding.tokens + 24)
+        cap = min(MOST_TOKENS, len(decoding.tokens) + 24)
         [hinted] = self._decode(
             again.encoded(), [decoding.language], cap, again.is_wanted, f" {', '.join(close)}."
         )
-        return replace(decoding, text=hints.respelled(decoding.text, hinted.text, close))
+        text = hints.respelled(decoding.text, hinted.text, close)
+        tokens = self._tokenizer(decoding.language).encode(text)
+        return replace(decoding, text=text, tokens=tokens)
 
     def _words(self, clip: Clip, decoding: _Decoding, again: _Again[Encoded]) -> list[Word]:
-        tokenizer = self._tokenizer(decoding.language)
-        tokens = tokenizer.encode(decoding.text)
+        tokenizer, tokens = self._tokenizer(decoding.language), decoding.tokens
         frames = max(1, len(clip.samples) * ENCODER_FRAMES_A_SECOND // RATE)
         starts = self._network.align(again.encoded(), tokenizer.sot_sequence, tokens, frames)
         return timed_words(tokenizer, tokens, starts)
@@ -226,7 +242,7 @@ class Whisper(Generic[Encoded]):
             _Decoding(
                 text=tokenizer.decode(result.tokens).rstrip(),
                 language=tokenizer.language_code,
-                tokens=len(result.tokens),
+                tokens=result.tokens,
                 mean_log_probability=result.mean_log_probability,
                 no_speech_probability=result.no_speech_probability,
                 hit_the_cap=len(result.tokens) >= cap,

@@ -111,3 +111,14 @@ async def test_the_longest_real_talk_loses_and_repeats_nothing_at_the_cuts(whisp
     errors = compare([talk], [" ".join(final.text for final in heard)])
     assert errors.wer < 0.1
     assert longest_gap(errors) <= 2
+
+
+@pytest.mark.parametrize("lead_in", [0.1, 0.5])
+async def test_a_sentence_that_whisper_skips_is_found_by_halving_the_clip(whisper, lead_in):
+    talk = "After that we talked for a while about apples. " * 2
+    talk += "After that we talked for a while about bottles."
+    samples = np.concatenate([silence(lead_in), speech(talk, length=1.15)])
+    heard = await whisper.recognise(Clip(samples, "en", wants_words=True), Lane.FINAL)
+    assert english(heard.text) == english(talk)
+    assert "".join(word.text for word in heard.words) == heard.text
+    assert heard.words[-1].end == pytest.approx(len(samples) / RATE, abs=0.5)

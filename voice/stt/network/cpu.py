@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,14 @@ _MULTILINGUAL_TOKENS = 51865
 _LONGEST_TEXT = 448
 _WATCH_SECONDS = 0.02
 
-Heard = dict[str, Samples]
-"""One clip's keys and values."""
+
+@dataclass(frozen=True)
+class Heard:
+    """One encoded clip."""
+
+    keys_and_values: dict[str, Samples]
+    readers: dict[tuple[int, ...], "_Reader"] = field(default_factory=dict)
+    """By the text that each has written. They have seen where it was said, which saves a pass."""
 
 
 def has_graphs(folder: Path) -> bool:
@@ -68,12 +75,12 @@ class CpuNetwork:
         names = [output.name for output in self._encoder.get_outputs()]
         with _stoppable(is_wanted) as options:
             results = [self._encoder.run(names, {"features": f[None]}, options) for f in features]
-        return [dict(zip(names, result, strict=True)) for result in results]
+        return [Heard(dict(zip(names, result, strict=True))) for result in results]
 
     def languages(self, encoded: list[Heard]) -> list[str]:
         known = list(self._languages)
-        logits = (_Reader(self._decoder, heard).read([self._start])[0] for heard in encoded)
-        return [self._languages[known[one[0, known].argmax()]] for one in logits]
+        logits = (self._reader(heard).read([self._start]) for heard in encoded)
+        return [self._languages[known[one[known].argmax()]] for one in logits]
 
     def write(
         self,
@@ -91,14 +98,14 @@ class CpuNetwork:
     def align(
         self, encoded: list[Heard], start: list[int], tokens: list[int], frames: int
     ) -> list[int]:
-        heads = self._config["alignment_heads"]
-        layers = sorted({layer for layer, _ in heads})
-        names = [f"attention.{layer}" for layer in layers]
-        results = _Reader(self._decoder, encoded[0]).read(
-            [*start, self._no_timestamps, *tokens], names
-        )
-        attention = np.stack([results[layers.index(layer)][head] for layer, head in heads])
-        return first_frames(attention[:, :, :frames], skipped_rows=len(start))
+        if (reader := encoded[0].readers.get(tuple(tokens))) is None:
+            reader = self._reader(encoded[0])
+            reader.read([*start, self._no_timestamps, *tokens])
+        attention = np.concatenate(reader.attention, axis=1)
+        return first_frames(attention[:, -len(start) - 1 - len(tokens) :, :frames], len(start))
+
+    def _reader(self, heard: Heard) -> "_Reader":
+        return _Reader(self._decoder, heard.keys_and_values, self._config["alignment_heads"])
 
     def _write(
         self,
@@ -111,7 +118,7 @@ class CpuNetwork:
         def choices(reader: _Reader, tokens: list[int], banned: list[int]) -> Samples:
             if not is_wanted():
                 raise Unwanted
-            logits = reader.read(tokens)[0][0, : self._end + 1]
+            logits = reader.read(tokens)[: self._end + 1]
             logits[self._suppressed + banned] = -np.inf
             return _log_softmax(logits)
 
@@ -123,10 +130,11 @@ class CpuNetwork:
                 scores = choices(reader, [token], banned)
                 token = int(scores.argmax())
                 total += float(scores[token])
+            heard.readers.setdefault(tuple(tokens), reader)
             return Written(tokens, total / len(tokens), float(np.exp(no_speech)))
 
-        reader, after_start = _Reader(self._decoder, heard), prompt.index(self._start) + 1
-        no_speech = _log_softmax(reader.read(prompt[:after_start])[0][0])[self._no_speech]
+        reader, after_start = self._reader(heard), prompt.index(self._start) + 1
+        no_speech = _log_softmax(reader.read(prompt[:after_start]))[self._no_speech]
         first = choices(
             reader, prompt[after_start:], [*self._config["suppress_ids_begin"], self._end]
         )
@@ -136,30 +144,38 @@ class CpuNetwork:
 
 
 class _Reader:
-    """The decoder, with its memory of the tokens that it has read."""
+    """The decoder, with its memory of the tokens that it has read. A copy goes on by itself."""
 
-    def __init__(self, decoder: onnxruntime.InferenceSession, heard: Heard) -> None:
+    def __init__(
+        self,
+        decoder: onnxruntime.InferenceSession,
+        audio: dict[str, Samples],
+        alignment_heads: list[list[int]],
+    ) -> None:
         self._decoder = decoder
-        self._heard = heard
+        self._audio = audio
+        self._heads = [(f"attention.{layer}", head) for layer, head in alignment_heads]
         self._read = 0
         self._memory = {
-            name.removeprefix("audio_"): audio[:, :, :0] if "keys" in name else audio[:, :0]
-            for name, audio in heard.items()
+            name.removeprefix("audio_"): array[:, :, :0] if "keys" in name else array[:, :0]
+            for name, array in audio.items()
         }
-        self._renewals = [f"new_{name}" for name in self._memory]
+        self._outputs = ["logits", *dict(self._heads), *(f"new_{name}" for name in self._memory)]
+        self.attention: tuple[Samples, ...] = ()
 
-    def read(self, tokens: list[int], outputs: Sequence[str] = ("logits",)) -> list[Samples]:
+    def read(self, tokens: list[int]) -> Samples:
+        """Returns the next token's logits."""
         before, self._read = self._read, self._read + len(tokens)
         inputs = {
             "tokens": np.array(tokens, np.int64),
             "positions": np.arange(before, self._read, dtype=np.int64),
             "mask": np.triu(np.full((len(tokens), self._read), -np.inf, np.float32), before + 1),
         }
-        results: list[Samples] = self._decoder.run(
-            [*self._renewals, *outputs], inputs | self._memory | self._heard
-        )
-        self._memory = dict(zip(self._memory, results, strict=False))
-        return results[len(self._memory) :]
+        arrays = self._decoder.run(self._outputs, inputs | self._memory | self._audio)
+        results: dict[str, Samples] = dict(zip(self._outputs, arrays, strict=True))
+        self._memory = {name: results[f"new_{name}"] for name in self._memory}
+        self.attention += (np.stack([results[name][head] for name, head in self._heads]),)
+        return results["logits"].ravel()
 
 
 def _session(graph: Path, threads: int, *, overflows: bool) -> onnxruntime.InferenceSession:
