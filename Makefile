@@ -11,7 +11,7 @@ run: .venv/.installed
 	@exec $(MANAGE) serve --prepare
 
 test: lint test-js
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -124,9 +124,11 @@ class Deployment(ExitStack):
         self.callback(process.stop)
         return process
 
-    def serve(self, until: str = "/readyz", **settings: str) -> Process:
+    def serve(self, until: str = "/readyz", *options: str, **settings: str) -> Process:
         port = settings.get("PORT") or free_port()
-        server = self.start("serve", f"--port={port}", url=f"http://127.0.0.1:{port}", **settings)
+        server = self.start(
+            "serve", f"--port={port}", *options, url=f"http://127.0.0.1:{port}", **settings
+        )
         wait_until(lambda: server.answers(until))
         return server
 

@@ -34,9 +34,14 @@ class Seat:
 
     def renew(self, *, is_speaking: bool) -> bool:
         """False if the stream speaks beyond its user's share, having been quiet when admitted."""
-        now = timezone.now()
-        if self.row().filter(is_speaking=is_speaking).update(lease_until=now + LEASE):
+        unchanged = self.row().filter(is_speaking=is_speaking)
+        if unchanged.update(lease_until=timezone.now() + LEASE):
             return True
+        return self._change(is_speaking=is_speaking)
+
+    @transaction.atomic
+    def _change(self, *, is_speaking: bool) -> bool:
+        now = timezone.now()
         user_id = Session.objects.get(id=self.stream.session_id).user_id
         others = Stream.objects.filter(session__user=user_id, lease_until__gt=now, is_speaking=True)
         has_a_place = is_speaking and others.exclude(id=self.stream.id).count() < _share()

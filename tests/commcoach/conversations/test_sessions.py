@@ -14,6 +14,8 @@ async def test_the_instance_describes_itself(owner):
         "commcoachVoiceProvider": "streamedStt",
         "language": "en",
         "avatars": [{"id": "coach", "name": "Coach"}],
+        "scenarios": [],
+        "reports": True,
     }
 
 
@@ -21,14 +23,19 @@ async def test_a_session_needs_no_body(owner):
     response = await owner.http.post(f"{owner.prefix}/sessions")
     session = response.json()
     assert (response.status_code, uuid.UUID(session.pop("id")).version) == (201, 4)
-    assert session == {"language": "en", "avatarId": "coach", "voiceOutput": True}
+    assert session == {
+        "language": "en",
+        "avatarId": "coach",
+        "scenarioId": None,
+        "voiceOutput": True,
+    }
 
 
 async def test_a_chosen_id_can_be_retried_but_not_changed_or_taken_over(app, owner):
     wanted = {"id": str(uuid.uuid4()), "language": "de", "avatarId": "coach", "voiceOutput": False}
     path = f"{owner.prefix}/sessions"
     for _ in range(2):
-        assert (await owner.http.post(path, json=wanted)).json() == wanted
+        assert (await owner.http.post(path, json=wanted)).json() == wanted | {"scenarioId": None}
     assert (await owner.http.post(path, json=wanted | {"language": "en"})).status_code == 409
     assert (await app.client("teammate").http.post(path, json=wanted)).status_code == 404
 

@@ -54,8 +54,13 @@ async def test_streams_that_were_admitted_quiet_cannot_exceed_their_users_share(
     app, owner, limit, monkeypatch
 ):
     monkeypatch.setattr(lifetime, "LEASE", timedelta(seconds=0.15))
-    streams = [await owner.stream(await owner.session(), reply=False) for _ in range(4)]
     limit(max_speakers=3)
+    monkeypatch.setattr(lifetime, "SPEAKING_FOR_SECONDS", 0)
+    streams = []
+    for _ in range(4):
+        streams.append(await owner.stream(await owner.session(), reply=False))
+        await until(lambda: not Stream.objects.filter(is_speaking=True))
+    monkeypatch.setattr(lifetime, "SPEAKING_FOR_SECONDS", 60)
     await until(lambda: Stream.objects.filter(is_speaking=True).count() == 2)
     await asyncio.sleep(0.2)
     assert await answer_to_open(app.client("teammate")) == "admitted"

@@ -31,7 +31,7 @@ async def test_the_specifications_exchange(owner, session):
     assert [ack["seq"] for ack in of_type(speech.seen, "ack")] == list(range(1, speech.seq + 1))
     assert len(of_type(speech.seen, "status")) == 1
     turn = Turn.objects.get(message__key=final["segmentId"])
-    assert (turn.message.language, turn.speech) == ("de", [[32, 704]])
+    assert (turn.message.language, turn.message.delivery.speech) == ("de", [[0.032, 0.704]])
     await speech.socket.wait_closed()
     assert speech.socket.close_code == 1000
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -121,6 +122,9 @@ async def test_at_360_px_everything_fits_and_axe_finds_nothing_serious(site, bro
         await expect(page.locator(content).first).to_be_visible()
         await check()
         await page.keyboard.press("Escape")
+    await page.get_by_role("link", name="Report").click()
+    await expect(page.locator("#feedback")).to_contain_text("could not be written")
+    await check()
 
 
 async def test_the_docs_page_for_another_site_works_with_a_token(site, browse):
@@ -149,3 +153,28 @@ async def test_the_docs_page_for_another_site_works_with_a_token(site, browse):
         await expect(visitor.page.locator("#you")).to_contain_text("from another site")
         await expect(visitor.page.locator("#coach")).to_have_text("Very good.")
         await visitor.until("playedSeconds > 0.3")
+
+
+async def test_a_scenario_is_briefed_opened_aloud_and_ends_in_a_report(site, visitor):
+    page = visitor.page
+    await page.select_option("#scenario", "pitch")
+    await expect(page.locator("#briefing")).to_contain_text("two minutes with an investor")
+    await visitor.start_talking()
+    await expect(visitor.answers).to_contain_text(["What are you building"])
+    await expect(page.locator("footer")).to_have_attribute("data-state", "botSpeaking")
+    await expect(page.locator("footer")).to_have_attribute("data-state", "listening")
+    await asyncio.sleep(0.5)
+    await visitor.say("I think we have a better plan for small shops.")
+    await expect(visitor.answers).to_have_count(2)
+    assert "investor" in site.coach.requests[-1]["messages"][0]["content"]
+
+    site.coach.script = ['You said "a better plan". You also said "we are the best".']
+    await page.get_by_role("link", name="Report").click()
+    await expect(page.locator("blockquote")).to_have_text(["a better plan"] * 3)
+    await expect(page.locator("dl")).to_contain_text("i think (1)")
+    assert "the best" not in await page.locator("main").inner_text()
+    async with page.expect_download() as download:
+        await page.get_by_role("link", name="Markdown").click()
+    assert (await (await download.value).path()).read_text().startswith("# Report: Pitch")
+    await page.get_by_role("link", name="Back to the conversation").click()
+    await expect(page.locator("#briefing")).to_contain_text("two minutes with an investor")

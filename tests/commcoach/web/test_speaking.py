@@ -65,10 +65,10 @@ async def test_the_devices_own_rate_is_stated_and_speech_keeps_its_length(site, 
     await visitor.start_talking()
     await visitor.say(LONG)
     await expect(visitor.said).to_have_count(1)
-    [(spans,)] = site.sql("select speech from conversations_turn order by id desc limit 1")
-    milliseconds = json.loads(spans)[-1][1] - json.loads(spans)[0][0]
+    [(spans,)] = site.sql("select speech from conversations_delivery order by id desc limit 1")
+    seconds = json.loads(spans)[-1][1] - json.loads(spans)[0][0]
     assert (visitor.sent[0]["sampleRate"], await visitor.words()) == (rate, [english(LONG)])
-    assert milliseconds == pytest.approx(len(speech(LONG)) / 16, rel=0.05)
+    assert seconds == pytest.approx(len(speech(LONG)) / RATE, rel=0.05)
 
 
 async def test_muting_blocks_chunks_and_stopping_lets_the_screen_sleep(visitor):
