@@ -5,6 +5,7 @@ from axes.models import AccessAttempt
 from django.contrib import admin
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.models import Group, User
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import reverse
@@ -14,8 +15,22 @@ from commcoach.instances.managers import ManagedAdmin, SuperusersOnly
 from commcoach.instances.models import ApiKey, Instance
 
 
+class CountsDeletions:
+    """Django's page before a deletion lists every row that goes, and these can take millions."""
+
+    sessions_path: str
+    model: Any
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        rows, sessions = self.model.objects.filter(pk__in=[o.pk for o in objs]), self.sessions_path
+        paths = {"sessions, with their reports": sessions, "messages": f"{sessions}__messages"}
+        counts = {name: rows.aggregate(n=Count(path))["n"] for name, path in paths.items()}
+        return [f"{obj}, and all that belongs to it" for obj in objs], counts, set(), []
+
+
 @admin.register(Instance)
-class InstanceAdmin(ManagedAdmin[Instance]):
+class InstanceAdmin(CountsDeletions, ManagedAdmin[Instance]):
+    sessions_path = "sessions"
     managers_path = "managers"
     list_display = ("name", "slug", "language", "voice_provider", "dashboard")
     list_filter = ("voice_provider",)
@@ -42,6 +57,9 @@ class InstanceAdmin(ManagedAdmin[Instance]):
         return [] if request.user.is_superuser else ["slug", "managers", "avatars"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    def has_delete_permission(self, request: HttpRequest, obj: Instance | None = None) -> bool:
         return request.user.is_superuser
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -75,5 +93,12 @@ class ApiKeyAdmin(SuperusersOnly, admin.ModelAdmin[ApiKey]):
 
 
 admin.site.unregister([User, Group])
-for model, base in (User, UserAdmin), (Group, GroupAdmin), (AccessAttempt, AccessAttemptAdmin):
+
+
+@admin.register(User)
+class OwnUserAdmin(SuperusersOnly, CountsDeletions, UserAdmin[User]):
+    sessions_path = "coaching_sessions"
+
+
+for model, base in (Group, GroupAdmin), (AccessAttempt, AccessAttemptAdmin):
     admin.site.register(model, type(base.__name__, (SuperusersOnly, base), {}))

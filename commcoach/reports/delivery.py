@@ -71,7 +71,7 @@ def of_session(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
     pauses = [pause for turn in turns for pause in turn.pauses]
     varied = [(t.loudness_variation, t.seconds) for t in turns if t.loudness_variation is not None]
     return Measures(
-        words_per_minute=_pace(words, sum(turn.seconds for turn in counted)),
+        words_per_minute=pace(words, sum(turn.seconds for turn in counted)),
         pauses=pauses,
         longest_pause=max((pause.seconds for pause in pauses), default=None),
         words=words if counted else None,
@@ -90,7 +90,7 @@ def _of_turn(
     before: Row | None, row: Row, speech: list[tuple[float, float]], after: Row | None
 ) -> Measures:
     gaps = [(end - speech[0][0], start - end) for (_, end), (start, _) in pairwise(speech)]
-    seconds = speech[-1][1] - speech[0][0] - sum(gap for _, gap in gaps if gap > LONGEST_PAUSE)
+    seconds = speaking_time(speech)
     # A pause can be long enough to end a turn. If the speaker then went on, it was still theirs.
     if row.pause_before and before and before.speech:
         gaps.insert(0, (-row.pause_before, row.pause_before))
@@ -101,11 +101,11 @@ def _of_turn(
     ]
     words = wording.count_words(row.text, row.language)
     return Measures(
-        words_per_minute=_pace(words, seconds),
+        words_per_minute=pace(words, seconds),
         pauses=pauses,
         longest_pause=max((pause.seconds for pause in pauses), default=None),
         words=words,
-        seconds=round(seconds, 2),
+        seconds=seconds,
         talk_share=_talk_share([row, after]) if after and after.role != Role.USER else None,
         loudness_variation=row.loudness_variation and round(row.loudness_variation, 1),
         repeated_words=wording.repeats(row.text, row.language),
@@ -114,7 +114,12 @@ def _of_turn(
     )
 
 
-def _pace(words: int | None, seconds: float) -> float | None:
+def speaking_time(speech: Sequence[tuple[float, float]]) -> float:
+    gaps = (start - end for (_, end), (start, _) in pairwise(speech))
+    return round(speech[-1][1] - speech[0][0] - sum(g for g in gaps if g > LONGEST_PAUSE), 2)
+
+
+def pace(words: int | None, seconds: float) -> float | None:
     if words is None or words < FEWEST_WORDS_FOR_A_PACE or seconds <= 0:
         return None
     return round(60 * words / seconds, 1)

@@ -3,21 +3,18 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
 from pydantic import Field
 
 from commcoach.conversations.access import session_of
-from commcoach.conversations.models import Delivery, Session
 from commcoach.database import query
 from commcoach.instances.access import Caller
 from commcoach.reports import delivery, feedback
 from commcoach.reports.delivery import Measures, Row
 from commcoach.reports.feedback import Assignment, Feedback
+from commcoach.reports.progress import Milestone, progress_up_to
 from commcoach.services import Services
 from commcoach.wire import Wire
 from voice.failure import Failure
-
-EARLIER_SESSIONS = 9
 
 
 class Entry(Wire):
@@ -25,14 +22,6 @@ class Entry(Wire):
     role: str
     text: str
     delivery: Measures | None = Field(description="Only for what the user spoke.")
-
-
-class Milestone(Wire):
-    session_id: UUID
-    created_at: datetime
-    words_per_minute: float | None
-    hedges_per_100_words: float | None = Field(alias="hedgesPer100Words")
-    fillers_per_100_words: float | None = Field(alias="fillersPer100Words")
 
 
 class Report(Measures):
@@ -68,7 +57,6 @@ def _read(
     rows = Row.all_in(session)
     turns = delivery.of_turns(rows)
     overall = delivery.of_session(rows, list(turns.values()))
-    progress = [] if caller.credentials.grant else _earlier(session)  # A token has one session.
     coachs_view, assignment = feedback.feedback_on(session, rows)
     report = Report(
         **dict(overall),
@@ -78,38 +66,10 @@ def _read(
         coach=session.avatar.name if session.avatar else None,
         turns=len(turns),
         feedback=coachs_view,
-        progress=progress + [_milestone(session, overall)] * bool(turns),
+        # A token reaches its one session.
+        progress=progress_up_to(session, with_earlier=not caller.credentials.grant),
         transcript=[
             Entry(id=r.id, role=r.role, text=r.text, delivery=turns.get(r.id)) for r in rows
         ],
     )
     return report, assignment
-
-
-def _earlier(session: Session) -> list[Milestone]:
-    sessions = session.instance.sessions.filter(
-        Exists(Delivery.objects.filter(message__session=OuterRef("id"))),
-        user=session.user_id,
-        created_at__lt=session.created_at,
-    )
-    return [
-        _milestone(
-            other, delivery.of_session([], list(delivery.of_turns(Row.all_in(other)).values()))
-        )
-        for other in reversed(sessions.order_by("-created_at")[:EARLIER_SESSIONS])
-    ]
-
-
-def _milestone(session: Session, measures: Measures) -> Milestone:
-    def rate(counts: dict[str, int] | None) -> float | None:
-        if counts is None or not measures.words:
-            return None
-        return round(100 * sum(counts.values()) / measures.words, 1)
-
-    return Milestone(
-        session_id=session.id,
-        created_at=session.created_at,
-        words_per_minute=measures.words_per_minute,
-        hedges_per_100_words=rate(measures.hedges),
-        fillers_per_100_words=rate(measures.fillers),
-    )

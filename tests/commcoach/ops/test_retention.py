@@ -63,6 +63,7 @@ async def test_a_user_deleted_in_the_admin_leaves_neither_words_nor_name(
     await asyncio.to_thread(admin_client.post, "/login/", {"username": "owner", "password": "no"})
     assert AccessAttempt.objects.exists()
     page = f"/admin/auth/user/{people.owner.pk}/delete/"
+    assert "Messages: 2" in (await asyncio.to_thread(admin_client.get, page)).text
     await asyncio.to_thread(admin_client.post, page, {"post": "yes"})
     left = str(everything_stored())
     assert "teammate" in left

@@ -41,6 +41,7 @@ async def test_pace_and_pauses_inside_and_between_turns(owner, session):
     assert lengths(answer) == pytest.approx([0.46, 2.06], abs=0.07)
     assert (answer["turns"], answer["words"], answer["talkShare"]) == (4, 15, 1)
     assert answer["wordsPerMinute"] == pytest.approx(60 * 15 / (5 * 1.02 + 0.46), rel=0.05)
+    assert [step["wordsPerMinute"] for step in answer["progress"]] == [answer["wordsPerMinute"]]
     assert answer["longestPause"] == lengths(answer)[1]
 
 
