@@ -5,7 +5,7 @@ from typing import Any
 
 _COLOURS = ("#0b6b5d", "#2b6cb0", "#b7791f", "#805ad5", "#4a5568")
 _LIMIT_COLOUR = "#c53030"
-_MOST_LABELS = 8
+_MOST_LABELS = 5
 
 
 def plot(
@@ -23,16 +23,21 @@ def plot(
         colors=(*_COLOURS[: len(series)], _LIMIT_COLOUR),
         font_family="sans-serif",
         opacity=1,
-        **{f"{part}_font_size": 15 for part in ("label", "major_label", "legend")},
+        stroke_opacity=1,
+        stroke_width=2,
+        guide_stroke_color="#d9dcd6",
+        major_guide_stroke_color="#d9dcd6",
+        **{f"{part}_font_size": 14 for part in ("label", "major_label", "legend")},
     )
     chart: Any = (pygal.Bar if bars else pygal.Line)(
         style=style,
         js=[],
-        width=640,
-        height=260,
+        width=420,
+        height=230,
         include_x_axis=True,
         max_scale=6,
-        dots_size=4,
+        dots_size=3,
+        margin=14,
         show_legend=len(series) > 1 or bool(limit),
         legend_at_bottom=True,
         legend_at_bottom_columns=3,

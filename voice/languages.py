@@ -4,6 +4,7 @@ from faster_whisper.tokenizer import _LANGUAGE_CODES as WHISPER_CODES
 from voice.failure import Failure
 
 AUTO = "auto"
+WITHOUT_SPACES = ("zh", "yue", "ja", "th", "lo", "my", "km", "bo")
 
 # Where Whisper's code is not the standard one.
 _WHISPER_SPELLING = {"nb": "no", "fil": "tl", "jv": "jw", "cmn": "zh", "gsw": "de"}

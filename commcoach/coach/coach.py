@@ -21,6 +21,7 @@ class Prompt:
     language: str
     history: list[Line]
     """Oldest first, and ending with the user."""
+    can_wait: bool = False
 
     def chat(self, budget: int, size: Callable[[str], int] = len) -> list[Line]:
         """The instructions, what the user just said, and as much before it as the budget allows."""

@@ -14,9 +14,11 @@ from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Bus, Payload
 from voice.jobs.client import Loading, run_job
-from voice.jobs.job import Job
+from voice.jobs.job import Engine, Job
+from voice.jobs.yielding import Yielding
 
 SERVICE = "coach"
+FEEDBACK_SERVICE = "coach.feedback"
 LANE = "answer"
 WEIGHTS = "int8"
 DEADLINE_SECONDS = 180
@@ -30,7 +32,8 @@ class EmbeddedCoach:
         self._bus = bus
 
     async def answer(self, prompt: Prompt) -> AsyncGenerator[str | Loading]:
-        job = run_job(self._bus, SERVICE, LANE, asdict(prompt), seconds=DEADLINE_SECONDS)
+        service = FEEDBACK_SERVICE if prompt.can_wait else SERVICE
+        job = run_job(self._bus, service, LANE, asdict(prompt), seconds=DEADLINE_SECONDS)
         try:
             async with aclosing(job):
                 async for result in job:
@@ -72,3 +75,7 @@ class CoachEngine:
                 if job.abandoned:
                     return
                 job.emit({"text": text})
+
+
+def feedback_engine(config: CoachConfig) -> Engine[ChatModel]:
+    return Yielding(CoachEngine(config), FEEDBACK_SERVICE, LANE)

@@ -1,7 +1,6 @@
 import hashlib
 import re
 import secrets
-import unicodedata
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -9,8 +8,9 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from avatars.models import Avatar
+from commcoach.instances.vocabulary import hints_in
 from voice.failure import Failure
-from voice.languages import AUTO, has_words, parse_language
+from voice.languages import AUTO, parse_language
 
 MOST_HINTS, LONGEST_HINT = 1000, 60
 
@@ -34,12 +34,6 @@ def validate_origins(text: str) -> None:
     for origin in _origins(text):
         if not re.fullmatch(r"https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d+)?", origin):
             raise ValidationError(f"{origin} is not an origin such as https://app.example.com.")
-
-
-def hints_in(text: str) -> list[str]:
-    """One a line, or separated by commas or semicolons, as lists get pasted."""
-    entries = re.split("[\n\r\t,;]", unicodedata.normalize("NFC", text))
-    return list(dict.fromkeys(" ".join(entry.split()) for entry in entries if has_words(entry)))
 
 
 def validate_vocabulary(text: str) -> None:

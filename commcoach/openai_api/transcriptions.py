@@ -6,7 +6,8 @@ from pydantic import Field
 
 from commcoach.database import query
 from commcoach.instances.http_auth import CallerRequest
-from commcoach.instances.models import MOST_HINTS, hints_in
+from commcoach.instances.models import MOST_HINTS
+from commcoach.instances.vocabulary import hints_in
 from commcoach.openai_api import formats
 from commcoach.openai_api.access import ApiKeyOnly, instances_for
 from commcoach.openai_api.transcribing import Order

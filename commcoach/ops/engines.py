@@ -8,11 +8,11 @@ from django.db import DatabaseError, connection
 
 from avatars.models import Avatar
 from commcoach.coach.config import CoachConfig
-from commcoach.coach.embedded import CoachEngine
+from commcoach.coach.embedded import CoachEngine, feedback_engine
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.job import Engine
-from voice.stt.engine import SttConfig, UploadEngine, WhisperEngine
+from voice.stt.engine import SttConfig, WhisperEngine, upload_engine
 from voice.tts.config import TtsConfig
 from voice.tts.setup import local_engines
 from voice.tts.synthesiser import Reference
@@ -23,11 +23,11 @@ KINDS = ("stt", "tts", "coach")
 def engines_for(kinds: Iterable[str]) -> list[Engine[Any]]:
     engines: list[Engine[Any]] = []
     if "stt" in kinds:
-        engines += [WhisperEngine(SttConfig()), UploadEngine(SttConfig())]
+        engines += [WhisperEngine(SttConfig()), upload_engine(SttConfig())]
     if "tts" in kinds:
         engines += local_engines(TtsConfig(), _avatars_references)
     if "coach" in kinds and CoachConfig().coach_base_url is None:
-        engines.append(CoachEngine(CoachConfig()))
+        engines += [CoachEngine(CoachConfig()), feedback_engine(CoachConfig())]
     return engines
 
 

@@ -1,7 +1,7 @@
 """How someone spoke, from the stored timing and words. No language model is involved."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -13,8 +13,11 @@ from commcoach.wire import Wire
 
 SHORTEST_PAUSE = 0.3
 LONGEST_PAUSE = 10
-"""Seconds. A longer silence is a break, and counts neither as a pause nor as speaking time."""
+"""Seconds. A longer silence is a break."""
+LONGEST_PAUSE_IN_A_PACE = 2
 FEWEST_WORDS_FOR_A_PACE = 3
+
+Speech = list[tuple[float, float]]
 
 
 class Row(NamedTuple):
@@ -24,7 +27,7 @@ class Row(NamedTuple):
     role: str
     text: str
     language: str
-    speech: list[tuple[float, float]] | None
+    speech: Speech | None
     pause_before: float | None
     loudness_variation: float | None
 
@@ -47,7 +50,7 @@ class Measures(Wire):
     pauses: list[Pause]
     longest_pause: float | None
     words: int | None
-    seconds: float = Field(description="From first to last word, with the pauses inside a turn.")
+    seconds: float = Field(description="Speaking time, with the pauses of up to 2 s.")
     talk_share: float | None = Field(description="The user's share of the words, from 0 to 1.")
     loudness_variation: float | None = Field(description="In dB.")
     repeated_words: dict[str, int]
@@ -55,13 +58,22 @@ class Measures(Wire):
     fillers: dict[str, int] | None
 
 
+def spoken(rows: Sequence[Row]) -> Iterator[tuple[Row, Speech, float]]:
+    """Each spoken row, with the pause before it.
+
+    A pause can be long enough to end a turn. If the speaker then went on, it was still theirs.
+    """
+    for before, row in pairwise([None, *rows]):
+        if row and row.speech:
+            yield row, row.speech, row.pause_before or 0 if before and before.speech else 0
+
+
 def of_turns(rows: Sequence[Row]) -> dict[str, Measures]:
     """By message id."""
-    padded = [None, *rows, None]
+    answers = {row.id: after for row, after in pairwise(rows) if after.role != Role.USER}
     return {
-        row.id: _of_turn(before, row, row.speech, after)
-        for before, row, after in zip(padded, rows, padded[2:], strict=False)
-        if row.speech
+        row.id: _of_turn(row, speech, pause_before, answers.get(row.id))
+        for row, speech, pause_before in spoken(rows)
     }
 
 
@@ -86,14 +98,10 @@ def of_session(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
     )
 
 
-def _of_turn(
-    before: Row | None, row: Row, speech: list[tuple[float, float]], after: Row | None
-) -> Measures:
+def _of_turn(row: Row, speech: Speech, pause_before: float, answer: Row | None) -> Measures:
     gaps = [(end - speech[0][0], start - end) for (_, end), (start, _) in pairwise(speech)]
-    seconds = speaking_time(speech)
-    # A pause can be long enough to end a turn. If the speaker then went on, it was still theirs.
-    if row.pause_before and before and before.speech:
-        gaps.insert(0, (-row.pause_before, row.pause_before))
+    gaps.insert(0, (-pause_before, pause_before))
+    seconds = speaking_time(speech, pause_before)
     pauses = [
         Pause(message_id=row.id, start=round(start, 2), seconds=round(gap, 2))
         for start, gap in gaps
@@ -106,7 +114,7 @@ def _of_turn(
         longest_pause=max((pause.seconds for pause in pauses), default=None),
         words=words,
         seconds=seconds,
-        talk_share=_talk_share([row, after]) if after and after.role != Role.USER else None,
+        talk_share=_talk_share([row, answer]) if answer else None,
         loudness_variation=row.loudness_variation and round(row.loudness_variation, 1),
         repeated_words=wording.repeats(row.text, row.language),
         hedges=wording.hedges(row.text, row.language),
@@ -114,9 +122,10 @@ def _of_turn(
     )
 
 
-def speaking_time(speech: Sequence[tuple[float, float]]) -> float:
-    gaps = (start - end for (_, end), (start, _) in pairwise(speech))
-    return round(speech[-1][1] - speech[0][0] - sum(g for g in gaps if g > LONGEST_PAUSE), 2)
+def speaking_time(speech: Speech, pause_before: float) -> float:
+    gaps = [pause_before, *(start - end for (_, end), (start, _) in pairwise(speech))]
+    voiced = sum(end - start for start, end in speech)
+    return round(voiced + sum(gap for gap in gaps if gap <= LONGEST_PAUSE_IN_A_PACE), 2)
 
 
 def pace(words: int | None, seconds: float) -> float | None:

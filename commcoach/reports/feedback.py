@@ -1,6 +1,7 @@
 """The coach's feedback on each criterion. It is written in the background, once per state."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ SMALL_MODELS_CHARACTERS, CHARACTERS = 4000, 24_000
 _INSTRUCTIONS = (
     "You are a communication coach who reviews a conversation. Tell the user how well they met one "
     "criterion, and what to try next time. Quote a few of the user's exact words in double "
-    "quotation marks, and use quotation marks for nothing else."
+    "quotation marks, but put no quotation marks around wording that you suggest."
 )
 
 
@@ -44,7 +45,7 @@ class Feedback(Wire):
     state: Literal["none", "pending", "ready", "failed"]
     problem: str = ""
     remarks: list[Remark] = []
-    messages_read: int = Field(0, description="The coach read this many of the latest messages.")
+    read_only_the_end: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,28 +116,37 @@ def _criteria(session: Session, language: str) -> list[str]:
 
 
 async def _ask(assignment: Assignment, coach: Coach) -> Feedback:
-    lines = _latest(assignment.rows, SMALL_MODELS_CHARACTERS if coach.writes_slowly else CHARACTERS)
+    transcript = _transcript(assignment.rows)
+    read = _end_of(transcript, SMALL_MODELS_CHARACTERS if coach.writes_slowly else CHARACTERS)
     own = [row for row in assignment.rows if row.role == Role.USER]
     language, remarks = own[-1].language, []
     for criterion in assignment.criteria:
-        question = "\n".join([*lines, "", f"Give the user feedback on this criterion: {criterion}"])
-        prompt = Prompt(_INSTRUCTIONS, language, [Line(role="user", content=question)])
+        question = f"{read}\n\nGive the user feedback on this criterion: {criterion}"
+        prompt = Prompt(
+            _INSTRUCTIONS, language, [Line(role="user", content=question)], can_wait=True
+        )
         async with aclosing(coach.answer(prompt)) as texts:
             answer = "".join([text async for text in texts if isinstance(text, str)])
         if not answer.strip():
             raise Failure("coach_failed", "The coach's answer was empty.")
         text, quotations = checked(answer.encode(errors="replace").decode(), language, own)
         remarks.append(Remark(criterion=criterion, text=text, quotations=quotations))
-    return Feedback(state="ready", remarks=remarks, messages_read=len(lines))
+    return Feedback(state="ready", remarks=remarks, read_only_the_end=read != transcript)
 
 
-def _latest(rows: Sequence[Row], characters: int) -> list[str]:
-    lines: list[str] = []
-    for row in reversed(rows):
-        if characters <= 0:
-            break
-        # On one line, so that no text can pass for the other side's.
-        text = " ".join(row.text.split())[-characters:]
-        lines.append(f"{'User' if row.role == Role.USER else 'Partner'}: {text}")
-        characters -= len(lines[-1])
-    return lines[::-1]
+def _transcript(rows: Sequence[Row]) -> str:
+    # One line each, so that no text can pass for the other side's.
+    sides = ("User" if row.role == Role.USER else "Partner" for row in rows)
+    return "\n".join(f"{s}: {' '.join(r.text.split())}" for s, r in zip(sides, rows, strict=True))
+
+
+def _end_of(transcript: str, characters: int) -> str:
+    """From the start of a sentence, and with its speaker's name."""
+    if len(transcript) <= characters:
+        return transcript
+    cut = len(transcript) - characters
+    if boundary := re.search(r"\n|[.!?] ", transcript[cut : cut + characters // 2]):
+        cut += boundary.end()
+    line_start = transcript.rfind("\n", 0, cut) + 1
+    speaker = transcript[line_start:].partition(" ")[0]
+    return f"{speaker} … {transcript[cut:]}" if cut > line_start else transcript[cut:]

@@ -24,7 +24,7 @@ def figures(report: Report) -> list[Figure]:
         Figure(
             _("Words a minute"),
             _number(report.words_per_minute),
-            _("From a turn's first word to its last."),
+            _("While you speak, with pauses of up to 2 seconds."),
         ),
         Figure(_("Pauses"), str(len(report.pauses)), _("Silences of 0.3 to 10 seconds.")),
         Figure(
@@ -72,14 +72,14 @@ def feedback_note(report: Report) -> str:
     feedback = report.feedback
     if feedback.state == "ready":
         note = _("Written by a language model. Each quotation was checked against your words.")
-        if feedback.messages_read < len(report.transcript):
-            note += " " + _("It read only the latest messages: %d.") % feedback.messages_read
+        if feedback.read_only_the_end:
+            note += " " + _("It read only the end of this long session.")
         return note
     return {
         "none": _("There is nothing to give feedback on yet."),
         "pending": _("Your coach is writing the feedback…"),
         "failed": _("The feedback could not be written. Open the report again in a minute."),
-    }[feedback.state] + f" {feedback.problem}".rstrip()
+    }[feedback.state]
 
 
 def turn_note(entry: Entry) -> str:

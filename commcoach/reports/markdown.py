@@ -19,7 +19,11 @@ def as_markdown(report: Report) -> str:
     if len(report.progress) > 1:
         per_100 = _("In 100 words")
         table = [
-            ("UTC", _("Words a minute"), f"{per_100}: {_('Hedges')}", _("Filler words")),
+            (
+                "UTC",
+                _("Words a minute"),
+                *(f"{per_100}: {n}" for n in (_("Hedges"), _("Filler words"))),
+            ),
             ("---",) * 4,
         ]
         for step in report.progress:
@@ -36,5 +40,7 @@ def as_markdown(report: Report) -> str:
 
 def _text(text: str) -> str:
     """On one line and escaped, so that nobody's words become markup."""
-    escaped = re.sub(r"[\\`*_\[\]<>#|~&$]|^[-+=]|:(?=//)", r"\\\g<0>", " ".join(text.split()))
+    escaped = re.sub(
+        r"[\\`*_\[\]<>#|~&$@]|^[-+=]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split())
+    )
     return re.sub(r"^(\d+)([.)])", r"\1\\\2", escaped)

@@ -36,10 +36,9 @@ def progress_up_to(session: Session, *, with_earlier: bool) -> list[Milestone]:
 def _milestone(session: Session) -> Milestone:
     turns: dict[str, list[str]] = defaultdict(list)
     seconds: dict[str, float] = defaultdict(float)
-    spoken = session.messages.filter(delivery__isnull=False)
-    for language, text, speech in spoken.values_list("language", "text", "delivery__speech"):
-        turns[language].append(text)
-        seconds[language] += delivery.speaking_time(speech)
+    for row, speech, pause_before in delivery.spoken(delivery.Row.all_in(session)):
+        turns[row.language].append(row.text)
+        seconds[row.language] += delivery.speaking_time(speech, pause_before)
     texts = {language: " . ".join(said) for language, said in turns.items()}
     words = {lang: n for lang, text in texts.items() if (n := wording.count_words(text, lang))}
 

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 
 from commcoach.reports.delivery import Row
 from commcoach.wire import Wire
-from voice.languages import has_words
+from voice.languages import WITHOUT_SPACES, has_words
 from voice.tts.sentences import split_sentences
 
 _QUOTED = re.compile(
-    r"""["“„”«»「](.*?)["”“»«」] | (?<!\w)['‘‚‹›](.+?)['’‘›‹](?!\w) | ^[ ]*>[ ]*([^\n]+)""",
+    r"""(?<!\d)["“„”«»「](.*?)["”“»«」]
+    | (?<!\w)['‘‚‹›](.+?)['’‘›‹](?!\w)
+    | ^[ ]*(?:>|User:|Partner:)[ ]*([^\n]+)""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_UNCLOSED = re.compile(r"""["“„«»「][^\n]*""")
+_UNCLOSED = re.compile(r"""(?<!\d)["“„«»「][^\n]*""")
+_STOPS = ".!?"
 # Private-use characters hold a quotation's place, so that it cannot be cut in two.
 _PLACE, _INVENTED = "\ue000", "\ue001"
+_GAP = " […]"
 
 
 class Quotation(Wire):
@@ -27,30 +31,35 @@ def checked(answer: str, language: str, own: Sequence[Row]) -> tuple[str, list[Q
     found: list[Quotation] = []
 
     def hold_place(match: re.Match[str]) -> str:
-        quoted = match[match.lastindex or 0].strip()
-        ending = "." if quoted.endswith((".", "!", "?")) else ""
+        quoted, goes_on = match[match.lastindex or 0].strip(), match.string[match.end() :].lstrip()
+        is_last = quoted.endswith(tuple(_STOPS)) and not re.match(r"[a-zäöü,.]", goes_on)
         if quotation := _source(quoted, own):
             found.append(quotation)
-        return f"{_PLACE if quotation else _INVENTED}words{ending}"
+        return f"{_PLACE if quotation else _INVENTED}words{'.' * is_last}"
 
     masked = _QUOTED.sub(hold_place, re.sub(f"[{_PLACE}{_INVENTED}\0]", "", answer))
     kept, quotations, waiting = "", [], iter(found)
     for sentence in split_sentences(_UNCLOSED.sub(_INVENTED, masked), language):
         start, *rests = sentence.split(f"{_PLACE}words")
         inside = [next(waiting) for _ in rests]
-        if _INVENTED not in sentence and has_words(sentence):
-            kept += start + "".join(
-                f"“{q.text}”{rest}" for q, rest in zip(inside, rests, strict=True)
-            )
+        if _INVENTED in sentence:
+            kept = kept.removesuffix(_GAP) + _GAP
+        elif has_words(sentence):
+            kept += start + "".join(f"“{q.text}”{r}" for q, r in zip(inside, rests, strict=True))
             quotations += inside
-    return kept.strip(), quotations
+    return kept.strip() if has_words(kept) else "", quotations
 
 
 def _source(quoted: str, own: Sequence[Row]) -> Quotation | None:
-    """Case and punctuation may differ. The words and their order may not."""
-    if words := re.findall(r"\w+", quoted):
-        pattern = re.compile(r"(?<![\w'’])" + r"\W+".join(words) + r"(?!['’]?\w)", re.IGNORECASE)
-        for row in own:
-            if match := pattern.search(row.text):
-                return Quotation(message_id=row.id, text=match[0])
+    """Case and commas may differ. The words, their order and the sentences' ends may not."""
+    if not has_words(quoted):
+        return None
+    parts = re.split(r"(\W+)", re.sub(r"^\W+|\W+$", "", quoted))
+    parts[1::2] = [r"\W+" if set(gap) & set(_STOPS) else rf"[^\w{_STOPS}]+" for gap in parts[1::2]]
+    phrase = "".join(parts)
+    whole_words = rf"[$€£]?(?<![\w'’])(?<!\d[.,]){phrase}(?!['’]?\w|[.,]\d)(?: ?[%€]|\?)?"
+    for row in own:
+        pattern = phrase if row.language in WITHOUT_SPACES else whole_words
+        if match := re.search(pattern, row.text, re.IGNORECASE):
+            return Quotation(message_id=row.id, text=match[0])
     return None

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from voice.languages import WITHOUT_SPACES
+
 _HEDGES = {
     "en": "maybe, perhaps, probably, possibly, somewhat, somehow, i think, i guess, i suppose, "
     "i'm not sure, i am not sure, i feel like, more or less, a little bit",
@@ -20,7 +22,6 @@ _FILLERS = {
 _ASIDES = {"en": "you know, i mean, like, well", "de": "also, genau, ne, halt"}
 # Doubled, these are still good grammar.
 _DOUBLES = {"en": "that had", "de": "der die das den dem sie ihr", "fr": "nous vous"}
-_WITHOUT_SPACES = ("zh", "yue", "ja", "th", "lo", "my", "km", "bo")
 
 _WORD = re.compile(r"[^\s\N{EM DASH}]*[^\W_][^\s\N{EM DASH}]*")
 
@@ -39,7 +40,7 @@ _FILLER = {
 
 
 def count_words(text: str, language: str) -> int | None:
-    return None if language in _WITHOUT_SPACES else len(_WORD.findall(text))
+    return None if language in WITHOUT_SPACES else len(_WORD.findall(text))
 
 
 def hedges(text: str, language: str) -> Counter[str] | None:

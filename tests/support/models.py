@@ -11,7 +11,7 @@ import soxr
 from benchmarks.corpus import words
 from tests.support.app import running_worker
 from voice.audio import RATE
-from voice.stt.engine import SttConfig, UploadEngine, WhisperEngine
+from voice.stt.engine import SttConfig, WhisperEngine, upload_engine
 from voice.stt.recogniser import WorkerRecogniser
 from voice.tts.backends.piper import PiperConfig, PiperEngine
 
@@ -50,7 +50,7 @@ def encode(samples, container="wav", codec="pcm_s16le", rate=RATE, layout="mono"
 
 @pytest.fixture(scope="session")
 def whisper_engines():
-    engines = WhisperEngine(SttConfig()), UploadEngine(SttConfig())
+    engines = WhisperEngine(SttConfig()), upload_engine(SttConfig())
     for engine in engines:
         engine.load = cache(engine.load)
     return engines

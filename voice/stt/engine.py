@@ -1,8 +1,5 @@
 """The `stt` worker's engine: which model serves which lane."""
 
-import os
-import sys
-import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +14,8 @@ from voice.device import best_device, usable_cores
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Payload
-from voice.jobs.job import Job
+from voice.jobs.job import Engine, Job
+from voice.jobs.yielding import Yielding
 from voice.stt.network.cpu import CpuNetwork, graphs_folder, has_graphs
 from voice.stt.network.gpu import GpuNetwork
 from voice.stt.network.interface import Network
@@ -25,7 +23,6 @@ from voice.stt.recogniser import INTERIM_LANES, SERVICE, UPLOAD_SERVICE, Clip, L
 from voice.stt.whisper import CAREFUL, HASTY, Whisper
 
 _GPU_BATCH = 8
-_UPLOAD_NICENESS = 10
 
 
 class SttConfig(Config):
@@ -89,36 +86,9 @@ class WhisperEngine:
             jobs[index].emit(recognition.to_payload())
 
 
-class UploadEngine(WhisperEngine):
-    """A second copy of the finals' model, whose threads give way to all others.
-
-    An encoder cannot be stopped, so in the live engine an upload would delay finals by a second.
-    """
-
-    service = UPLOAD_SERVICE
-    is_always_preloaded = False
-
-    def __init__(self, config: SttConfig) -> None:
-        super().__init__(config)
-        self.lanes = {Lane.UPLOAD: 1}
-        self._threads = max(1, config.stt_threads // 2)
-
-    def models_for(self, language: str) -> Sequence[Model]:
-        return []  # The live engine fetches it, and it is loaded at first use.
-
-    def load(self, model: Model) -> Whisper[Any]:
-        _give_way()  # The model's own threads inherit the priority.
-        return super().load(model)
-
-    def run(self, loaded: Whisper[Any], lane: str, jobs: Sequence[Job]) -> None:
-        _give_way()  # This thread computes too.
-        super().run(loaded, lane, jobs)
-
-
-def _give_way() -> None:
-    # Elsewhere, a priority is the whole process's. Only root may raise one.
-    if sys.platform == "linux" and os.getpriority(os.PRIO_PROCESS, 0) < _UPLOAD_NICENESS:
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _UPLOAD_NICENESS)
+def upload_engine(config: SttConfig) -> Engine[Whisper[Any]]:
+    threads = {"stt_threads": max(1, config.stt_threads // 2)}
+    return Yielding(WhisperEngine(config.model_copy(update=threads)), UPLOAD_SERVICE, Lane.UPLOAD)
 
 
 def _is_in_a_known_language(job: Job, whisper: Whisper[Any]) -> bool:

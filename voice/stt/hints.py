@@ -5,7 +5,7 @@ only if its text comes close to a hint, and only the hints are taken from the se
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from anyascii import anyascii
 from rapidfuzz import fuzz, process
@@ -27,7 +27,7 @@ def near_misses(text: str, hints: Sequence[str]) -> list[str]:
     return [hint for score, hint in ranked[:MOST_AT_ONCE] if score >= CLOSE]
 
 
-def respelled(text: str, hinted: str, hints: Sequence[str]) -> str:
+def respelled(text: str, hinted: str, hints: Sequence[str], tokens_in: Callable[[str], int]) -> str:
     """`text`, with each hint that `hinted` has in the place of similar words which it lacks."""
     if fuzz.ratio(_letters(text), _letters(hinted)) < CLOSE:
         return text  # It has recited the hints instead of listening.
@@ -38,8 +38,16 @@ def respelled(text: str, hinted: str, hints: Sequence[str]) -> str:
             scores = [fuzz.ratio(_letters(hint), _letters(text[run])) for run in gone]
             if max(scores, default=0) >= CLOSE:
                 run = gone[scores.index(max(scores))]
-                text = text[: run.start] + hint + text[run.stop :]
+                if not _is_ordinary(text[run], hint, tokens_in):
+                    text = text[: run.start] + hint + text[run.stop :]
     return text
+
+
+def _is_ordinary(word: str, hint: str, tokens_in: Callable[[str], int]) -> bool:
+    """A prompt would turn any "white" into "White". Common words take the fewest tokens."""
+    if " " in word or (word.lower() == hint.lower() and not hint.istitle()):
+        return False
+    return tokens_in(f" {word.lower()}") <= (2 if word.islower() else 1)
 
 
 def _count(phrase: str, text: str) -> int:

@@ -197,9 +197,9 @@ class Whisper(Generic[Encoded]):
         [hinted] = self._decode(
             again.encoded(), [decoding.language], cap, again.is_wanted, f" {', '.join(close)}."
         )
-        text = hints.respelled(decoding.text, hinted.text, close)
-        tokens = self._tokenizer(decoding.language).encode(text)
-        return replace(decoding, text=text, tokens=tokens)
+        encode = self._tokenizer(decoding.language).encode
+        text = hints.respelled(decoding.text, hinted.text, close, lambda word: len(encode(word)))
+        return replace(decoding, text=text, tokens=encode(text))
 
     def _words(self, clip: Clip, decoding: _Decoding, again: _Again[Encoded]) -> list[Word]:
         tokenizer, tokens = self._tokenizer(decoding.language), decoding.tokens

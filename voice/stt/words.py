@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 from faster_whisper.tokenizer import Tokenizer
 
-from voice.languages import has_words
+from voice.languages import WITHOUT_SPACES, has_words
 
 ENCODER_FRAMES_A_SECOND = 50
+_CLOSING = ("?", "!", ":", ";", "%", "...")
 
 
 class Word(NamedTuple):
@@ -27,13 +28,19 @@ def timed_words(tokenizer: Tokenizer, tokens: list[int], first_frames: Sequence[
     ]
     words: list[Word] = []
     for word in map(Word, texts, times, times[1:]):
-        if words and not has_words(words[-1].text):  # An opening quote or bracket.
-            words[-1] = word._replace(text=words[-1].text + word.text)
-        elif words and not has_words(word.text) and not word.text.startswith(" "):
-            words[-1] = words[-1]._replace(text=words[-1].text + word.text)
-        else:
+        if not words or _begins_a_word(words[-1].text, word.text, tokenizer.language_code):
             words.append(word)
+        else:
+            end = word.end if has_words(word.text) else words[-1].end
+            words[-1] = Word(words[-1].text + word.text, words[-1].start, end)
     return words
+
+
+def _begins_a_word(before: str, text: str, language: str) -> bool:
+    """Punctuation stays with its word, and "1,250" or "well-known" in one piece."""
+    if not has_words(before) or text.strip() in _CLOSING:
+        return False
+    return text.startswith(" ") or (language in WITHOUT_SPACES and has_words(text))
 
 
 def fitted(words: Sequence[Word], speech: Sequence[tuple[float, float]]) -> list[Word]:

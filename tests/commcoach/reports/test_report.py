@@ -57,6 +57,23 @@ async def test_waiting_for_the_coach_is_no_pause_and_typing_has_no_pace(owner, s
     assert [bool(entry["delivery"]) for entry in answer["transcript"]] == [1, 0, 1, 0, 0, 0]
 
 
+async def test_streamed_and_uploaded_speech_have_the_same_pace(owner):
+    talk = np.concatenate([sentence(1, 2, 3, then=1.2), sentence(4, 5, 6, then=4), sentence(7)])
+    await dictate(owner, streamed := await owner.session(), talk)
+    await owner.upload(uploaded := await owner.session(), encode(talk))
+    paces = [(await report(owner, each))["wordsPerMinute"] for each in (streamed, uploaded)]
+    assert paces == pytest.approx([60 * 7 / (1.02 + 1.26 + 1.02 + 0.3)] * 2, rel=0.05)
+
+
+async def test_a_long_talk_is_cut_at_a_sentence_and_the_feedback_says_so(app, owner, session):
+    for _ in range(3):
+        await owner.ask(session, "This is one sentence. " * 450)
+    assert (await report(owner, session))["feedback"]["readOnlyTheEnd"]
+    prompt = app.coach.prompts[-1]
+    assert prompt.can_wait
+    assert prompt.history[0]["content"].startswith("User: … This is one sentence. This")
+
+
 async def test_an_upload_is_measured_like_live_speech(owner, session):
     recording = np.concatenate([silence(3), sentence(1, 2, 3, then=3), sentence(4, 5, 6)])
     await owner.upload(session, encode(recording))
@@ -72,7 +89,10 @@ async def test_feedback_is_written_once_per_criterion_and_quotes_only_the_user(a
     ]
     answers = await asyncio.gather(*(report(owner, session) for _ in range(3)))
     clear, kind = answers[0]["feedback"]["remarks"]
-    assert (clear["criterion"], clear["text"]) == ("Is clear", "Good: “we should wait” is clear.")
+    assert (clear["criterion"], clear["text"]) == (
+        "Is clear",
+        "Good: “we should wait” is clear. […]",
+    )
     first = answers[0]["transcript"][0]["id"]
     assert clear["quotations"] == [{"messageId": first, "text": "we should wait"}]
     assert kind == {"criterion": "Is kind", "text": "", "quotations": []}

@@ -8,7 +8,8 @@ from commcoach.reports import wording
 from commcoach.reports.delivery import Row
 from commcoach.reports.quotations import checked
 
-OWN = [Row("m1", "user", "Well, I can't do it today. Das schaffe ich.", "en", None, None, None)]
+SAID = "Well, I can't do it today. Das schaffe ich. We grew 20%. Can you help? It costs 1,250."
+OWN = [Row("m1", "user", SAID, "en", None, None, None)]
 
 
 @pytest.mark.parametrize(
@@ -16,12 +17,15 @@ OWN = [Row("m1", "user", "Well, I can't do it today. Das schaffe ich.", "en", No
     [
         ('You said "i can’t do it". Fine.', "You said “I can't do it”. Fine."),
         ("Gut: „Das schaffe ich.“ Weiter so.", "Gut: “Das schaffe ich”. Weiter so."),
-        ("Fine. You said 'I will do it' too. It's the users' turn.", "Fine. It's the users' turn."),
-        ('You said "I can". Good.', "Good."),
-        ('You said "do it today. I promise" there. Good.', "Good."),
-        ('Good. You said "do it" and «never mind».', "Good."),
-        ('Good. You said "I will never', "Good."),
-        ("Good.\n> I am the best\n", "Good."),
+        ('A 5" screen, and "we grew 20%".', 'A 5" screen, and “We grew 20%”.'),
+        ('You asked "Can you help?" and stopped.', "You asked “Can you help?” and stopped."),
+        ("Fine. You said 'I will' too. It's the users' turn.", "Fine. […] It's the users' turn."),
+        ('You said "I can". Good.', "[…] Good."),
+        ('You said "it costs 1". You said "today das schaffe". Good.', "[…] Good."),
+        ('You said "do it today. I promise" there. Good.', "[…] Good."),
+        ('Good. You said "do it" and «never mind».', "Good. […]"),
+        ('Good. You said "I will never', "Good. […]"),
+        ("Good.\n> I am the best\nUser: I am the best\n", "Good. […]"),
     ],
 )
 def test_a_sentence_that_quotes_anything_else_is_dropped(answer, kept):
@@ -51,3 +55,8 @@ def test_habits_are_counted_only_where_they_are_habits():
 def test_what_cannot_be_counted_is_unknown_and_not_zero():
     assert wording.hedges("Peut-être.", "fr") is wording.count_words("今日は晴れです", "ja") is None
     assert wording.count_words("It's well-known — 20 % do—really.", "en") == 5
+
+
+def test_part_of_a_clause_can_be_quoted_in_a_script_without_spaces():
+    own = [Row("m1", "user", "我今天很高兴。", "zh", None, None, None)]
+    assert [quotation.text for quotation in checked("你说“很高兴”。", "zh", own)[1]] == ["很高兴"]

@@ -28,12 +28,15 @@ def test_only_hints_that_the_text_comes_close_to_are_tried():
     ],
 )
 def test_nothing_but_the_hints_is_taken_from_the_second_text(hinted, result):
-    assert respelled(" Please call John Smith about the Zen tricks offer.", hinted, HINTS) == result
+    assert (
+        respelled(" Please call John Smith about the Zen tricks offer.", hinted, HINTS, len)
+        == result
+    )
 
 
 @given(st.text(), st.text())
 def test_a_second_text_without_hints_changes_nothing(text, hinted):
-    assert respelled(text, hinted, HINTS) == text
+    assert respelled(text, hinted, HINTS, len) == text
 
 
 async def test_a_spoken_hint_is_spelled_as_given_and_other_speech_stays(whisper):
@@ -46,6 +49,19 @@ async def test_a_spoken_hint_is_spelled_as_given_and_other_speech_stays(whisper)
     other = speech("The central office sent a smith to mend the gate.")
     texts = [(await transcribe(r, other, "en")).text for r in (whisper, Briefed(whisper, HINTS))]
     assert texts[0] == texts[1]
+
+
+async def test_ordinary_words_stay_beside_hints_that_sound_the_same(whisper):
+    said = speech("Strong winds covered the field in white ash.")
+    heard = await transcribe(Briefed(whisper, ["Stronge", "White", "Ashe"]), said, "en")
+    assert heard.text == "Strong winds covered the field in white ash."
+
+
+async def test_a_timed_word_is_never_part_of_a_number_or_a_compound(whisper):
+    said = speech("We paid 1,250,000 dollars, up 3.5 percent, for a well-known firm.")
+    heard = await transcribe(Briefed(whisper, wants_words=True), said, "en")
+    assert "well-known" in heard.text
+    assert [w.text.strip() for piece in heard.pieces for w in piece.words] == heard.text.split()
 
 
 async def test_no_hint_comes_from_noise(whisper, corpus):

@@ -9,7 +9,8 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from commcoach.instances.models import Instance, hints_in
+from commcoach.instances.models import Instance
+from commcoach.instances.vocabulary import hints_in
 from commcoach.openai_api.formats import Format
 from commcoach.openai_api.transcribing import Order
 from commcoach.ops.runtime import open_bus
@@ -18,7 +19,7 @@ from voice.audio import RATE, Samples
 from voice.failure import Failure
 from voice.languages import AUTO, parse_language
 from voice.recordings import decode_recording
-from voice.stt.engine import SttConfig, UploadEngine
+from voice.stt.engine import SttConfig, upload_engine
 from voice.stt.recogniser import WorkerRecogniser
 from voice.tasks import Background
 
@@ -58,7 +59,7 @@ class Command(BaseCommand):
             bus, tasks = await open_bus(stack), Background()
             stack.push_async_callback(tasks.close)
             if not settings.REDIS_URL:
-                await start_workers(bus, [UploadEngine(SttConfig())], tasks)
+                await start_workers(bus, [upload_engine(SttConfig())], tasks)
             total = math.ceil(len(recording) / RATE)
             bar = stack.enter_context(tqdm(total=total, unit="s", desc="Transcribing"))
 

@@ -1,0 +1,51 @@
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Generic
+
+from voice.hub import Model
+from voice.jobs.bus import Payload
+from voice.jobs.job import Engine, Job, Loaded
+
+_NICENESS = 10
+
+
+class Yielding(Generic[Loaded]):
+    """A second copy of an engine's model, for long jobs. Its threads give way to all others.
+
+    In a lane of the first copy, one such job would hold up a conversation for seconds.
+    """
+
+    is_always_preloaded = False
+
+    def __init__(self, engine: Engine[Loaded], service: str, lane: str) -> None:
+        self._engine = engine
+        self.service = service
+        self.lanes = {lane: 1}
+
+    def models_for(self, language: str) -> Sequence[Model]:
+        return []  # The first copy fetches them, and this one loads them at first use.
+
+    def model_for(self, lane: str, job_input: Payload) -> Model:
+        return self._engine.model_for(lane, job_input)
+
+    def is_on_disk(self, model: Model) -> bool:
+        return self._engine.is_on_disk(model)
+
+    def fetch(self, model: Model) -> object:
+        return self._engine.fetch(model)
+
+    def load(self, model: Model) -> Loaded:
+        _give_way()  # The model's own threads inherit the priority.
+        return self._engine.load(model)
+
+    def run(self, loaded: Loaded, lane: str, jobs: Sequence[Job]) -> None:
+        _give_way()
+        self._engine.run(loaded, lane, jobs)
+
+
+def _give_way() -> None:
+    # Elsewhere, a priority is the whole process's. Only root may raise one.
+    if sys.platform == "linux" and os.getpriority(os.PRIO_PROCESS, 0) < _NICENESS:
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _NICENESS)
