@@ -1,3 +1,4 @@
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
@@ -19,11 +20,23 @@ PATIENCE_SECONDS = 20
 log = structlog.get_logger()
 
 _threads = ThreadPoolExecutor(settings.DATABASE_THREADS, "database")
+_has_given_up = threading.Event()
 
 
 class DatabaseAway(Failure):
     def __init__(self) -> None:
         super().__init__("unavailable", "The server cannot reach its database.")
+
+
+def give_up() -> None:
+    """For a process that must end: queries that wait for a connection fail, and so do new ones."""
+    _has_given_up.set()
+    if pool := getattr(connection, "pool", None):
+        pool.close(timeout=0)
+
+
+def _may_come_back(error: BaseException) -> bool:
+    return isinstance(error, DatabaseAway) and not _has_given_up.is_set()
 
 
 def is_migrated() -> bool:
@@ -34,7 +47,7 @@ def is_migrated() -> bool:
 async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Outlasts a database that is briefly locked or away, so the function must bear repeating."""
     attempts = stamina.retry_context(
-        on=DatabaseAway, attempts=None, timeout=PATIENCE_SECONDS, wait_max=1, wait_jitter=0.1
+        on=_may_come_back, attempts=None, timeout=PATIENCE_SECONDS, wait_max=1, wait_jitter=0.1
     )
     async for attempt in attempts:
         with attempt:
@@ -44,6 +57,8 @@ async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
 
 async def query_once(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs ORM code off the loop. The async ORM has one thread, where a slow query stalls all."""
+    if _has_given_up.is_set():
+        raise DatabaseAway
     call = DatabaseSyncToAsync(function, thread_sensitive=False, executor=_threads)
     try:
         result: T = await call(*args, **kwargs)

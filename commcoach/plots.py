@@ -38,6 +38,7 @@ def plot(
         max_scale=6,
         dots_size=3,
         margin=14,
+        margin_bottom=34,
         show_legend=len(series) > 1 or bool(limit),
         legend_at_bottom=True,
         legend_at_bottom_columns=3,

@@ -1,19 +1,22 @@
 import secrets
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import dj_database_url
 from filelock import FileLock
 from pydantic import Field, SecretStr, field_validator
-from redis.connection import parse_url as parse_redis_url
+from redis.asyncio import ConnectionPool
 
 from voice.config import CommaSeparated, DataConfig
+
+HostName = Annotated[str, Field(pattern=r"^(\*|[\w.-]+|\[[0-9a-fA-F:]+\])$")]
+"""Without a scheme or port, which would never match."""
 
 
 class Environment(DataConfig):
     commcoach_secret_key: SecretStr | None = None
     commcoach_debug: bool = False
     commcoach_host: str = "127.0.0.1"
-    commcoach_allowed_hosts: CommaSeparated[str] = ()
+    commcoach_allowed_hosts: CommaSeparated[HostName] = ()
     commcoach_https: bool = False
     commcoach_log_format: Literal["text", "json"] = "text"
     commcoach_metrics_token: SecretStr = SecretStr("")
@@ -24,12 +27,14 @@ class Environment(DataConfig):
     @field_validator("database_url", "redis_url")
     @classmethod
     def _is_readable(cls, url: str) -> str:
-        parse = parse_redis_url if url.startswith(("redis", "unix")) else dj_database_url.parse
         try:
-            if url:
-                parse(url)
-        except ValueError:  # Its text could quote the password.
-            raise ValueError("check its port, and percent-encode its password") from None
+            if url.startswith(("redis", "unix")):
+                ConnectionPool.from_url(url).make_connection()  # type: ignore[no-untyped-call]
+            elif url and not dj_database_url.parse(url)["NAME"]:
+                raise ValueError
+        except (ValueError, TypeError):  # Their text could quote the password.
+            advice = "check its port, database and options, and percent-encode its password"
+            raise ValueError(advice) from None
         return url
 
     def secret_key(self) -> str:

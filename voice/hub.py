@@ -1,8 +1,8 @@
 """Finds models on disk, and fetches and converts those that are missing."""
 
+import atexit
 import hashlib
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 
 import platformdirs
 import structlog
@@ -91,12 +92,18 @@ def built_once(home: Path, build: Callable[[Path], None]) -> Path:
 def run_converter(module: str, *arguments: str | Path) -> None:
     """In a process of its own, which takes its gigabyte of memory with it when it ends."""
     command = [sys.executable, "-m", module, *arguments]
-    result = subprocess.run(command, cwd=PACKAGES, capture_output=True, text=True, check=False)  # noqa: S603
-    if result.returncode:
-        raise RuntimeError(f"Conversion failed: {result.stderr[-500:]}")
+    with Popen(command, cwd=PACKAGES, text=True, stdout=PIPE, stderr=STDOUT) as child:  # noqa: S603
+        atexit.register(child.kill)  # The thread that waits here does not hold up an exit.
+        try:
+            printed, _ = child.communicate()
+        finally:
+            child.kill()
+            atexit.unregister(child.kill)
+    if child.returncode:
+        raise RuntimeError(f"Conversion failed: {printed[-500:]}")
 
 
-def derived_folder(source: Path, kind: str) -> Path:
+def _derived_folder(source: Path, kind: str) -> Path:
     """Where a conversion of the folder belongs. Replacing one of its files leads to a new one."""
     contents = sorted((str(file), file.stat().st_mtime_ns) for file in source.resolve().iterdir())
     digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:12]
@@ -108,7 +115,7 @@ def _ctranslate2_home(model: Model, weights: str) -> Path:
     if (folder / "model.bin").is_file():
         return folder
     if folder.is_dir():
-        return derived_folder(folder, weights)
+        return _derived_folder(folder, weights)
     return cache_folder(f"{model.name}-{weights}")
 
 

@@ -49,8 +49,9 @@ class AccessWatch:
         """Runs the check soon, and again after each change to a row that access depends on."""
         subject, checked = _Subject(session_id, credentials.login), None
         while True:
-            with suppress(DatabaseAway):
-                if (facts := await self._facts_about(subject)) != checked:
+            facts = await self._facts_about(subject)
+            if facts not in (None, checked):
+                with suppress(DatabaseAway):
                     result = await query_once(check)
                     checked = facts
                     yield result
@@ -60,7 +61,7 @@ class AccessWatch:
         look = self._next_look = self._next_look or asyncio.create_task(self._look())
         self._waiting += 1
         try:
-            return (await asyncio.shield(look))[subject]
+            return (await asyncio.shield(look)).get(subject)
         finally:
             self._waiting -= 1
             if not self._waiting and self._next_look:
@@ -70,7 +71,9 @@ class AccessWatch:
     async def _look(self) -> dict[_Subject, object]:
         await asyncio.sleep(RECHECK_SECONDS)
         subjects, self._subjects, self._next_look = self._subjects, set(), None
-        return await query_once(_facts, subjects)
+        with suppress(DatabaseAway):
+            return await query_once(_facts, subjects)
+        return {}
 
 
 def _facts(subjects: Collection[_Subject]) -> dict[_Subject, object]:

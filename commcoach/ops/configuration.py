@@ -1,4 +1,5 @@
 from commcoach.coach.config import CoachConfig
+from commcoach.limits import Limits
 from voice.hub import HubConfig
 from voice.stt.engine import SttConfig
 from voice.tts.backends.elevenlabs import ElevenLabsConfig
@@ -10,6 +11,7 @@ CONFIGS = (
     CoachConfig,
     ElevenLabsConfig,
     HubConfig,
+    Limits,
     OmniVoiceConfig,
     PiperConfig,
     SttConfig,

@@ -19,6 +19,7 @@ from commcoach.ops.workers import languages_in_use
 from voice.config import COMMAND
 from voice.device import best_device
 from voice.failure import Failure
+from voice.hub import HubConfig
 from voice.jobs.bus import Bus, BusDown
 from voice.jobs.client import service_state
 from voice.jobs.job import Engine
@@ -120,7 +121,9 @@ def _models(engine: Engine[Any], languages: set[str]) -> Iterator[Finding]:
                 verdict = Verdict.FAIL if engine.is_always_preloaded else Verdict.NOTE
                 yield Finding(verdict, subject, f"It has not been fetched. {fix}")
         except Failure as failure:
-            yield Finding(Verdict.FAIL, subject, failure.message)
+            cache = HubConfig().commcoach_model_dir
+            fix = f" If it is damaged, delete its folders in {cache}." if failure.__cause__ else ""
+            yield Finding(Verdict.FAIL, subject, failure.message + fix)
 
 
 async def _remote_voices(bus: Bus, stack: AsyncExitStack) -> AsyncIterator[Finding]:

@@ -8,6 +8,7 @@ from typing import Any
 from channels.layers import get_channel_layer
 from django.conf import settings
 
+from commcoach import database
 from commcoach.coach.coach import Coach
 from commcoach.coach.config import CoachConfig
 from commcoach.coach.embedded import EmbeddedCoach
@@ -67,8 +68,10 @@ class Runtime:
         return await asyncio.shield(self._starting)
 
     async def close(self) -> None:
+        asyncio.get_running_loop().call_later(SHUTDOWN_GRACE_SECONDS + 1, database.give_up)
         await self._stack.aclose()
         await self._lifetime.close()
+        database.give_up()
 
     async def _start(self) -> Services:
         bus = await open_bus(self._stack)

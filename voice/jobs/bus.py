@@ -66,6 +66,7 @@ class Bus:
         self._topics: dict[str, set[Inbox]] = {}
         self._joined: set[str] = set()
         self._membership = asyncio.Lock()
+        self._was_away = asyncio.Event()
         self._tasks = Background()
 
     async def start(self) -> None:
@@ -121,6 +122,7 @@ class Bus:
                 if not warned:
                     log.warning("bus.disconnected", cause=str(error))
                 warned = True
+                self._was_away.set()
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _read(self) -> None:
@@ -142,10 +144,16 @@ class Bus:
     async def _keep_joined(self) -> None:
         """Memberships expire, and a restarted Redis has forgotten them. Unused ones end here."""
         while True:
-            await asyncio.sleep(REJOIN_SECONDS)
-            with suppress(BusDown):  # The reader logs an outage.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(REJOIN_SECONDS):
+                    await self._was_away.wait()
+            self._was_away.clear()
+            try:
                 for topic in list(self._joined):
                     await self._renew_or_leave(topic)
+            except BusDown:  # The reader logs an outage.
+                await asyncio.sleep(RETRY_SECONDS)
+                self._was_away.set()
 
     async def _renew_or_leave(self, topic: str) -> None:
         async with _reaching_the_layer(), self._membership:

@@ -49,15 +49,19 @@ async def service_state(bus: Bus, service: str, patience: float = 2) -> ServiceS
     state = ServiceState(ready=False, cause=no_worker(service).message)
     try:
         async with bus.inbox() as inbox:
-            await bus.publish(workers_topic(service), {"kind": "probe", "reply_to": inbox.address})
-            while presence := await inbox.next(patience):
+            probe, presence = {"kind": "probe", "reply_to": inbox.address}, None
+            for _ in range(2):  # Just after Redis has restarted, the workers miss the first.
+                await bus.publish(workers_topic(service), probe)
+                if presence := await inbox.next(patience / 2):
+                    break
+            while presence:
                 if presence["state"] == "ready":
                     return ServiceState(ready=True)
                 if presence["state"] == "loading":
                     state = ServiceState(False, True, f"The {service} model is still loading.")
                 elif not state.loading:
                     state = ServiceState(False, cause=presence["cause"])
-                patience = 0.1
+                presence = await inbox.next(0.1)
     except BusDown as failure:
         return ServiceState(False, cause=failure.message)
     return state

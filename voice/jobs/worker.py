@@ -25,6 +25,7 @@ log = structlog.get_logger()
 
 PRELOAD_RETRY_SECONDS = 1
 REST_FACTOR = 3
+_JOB_FIELDS = {"id", "reply_to", "deadline", "input", "origin"}
 
 
 @dataclass(eq=False)
@@ -55,7 +56,7 @@ class Worker(Generic[Loaded]):
         self._outbox: asyncio.Queue[tuple[str, Payload]] = asyncio.Queue()
         self._ran_for = dict.fromkeys(engine.lanes, 0.0)
         self._pulls: list[asyncio.Task[None]] = []
-        self.listening = asyncio.Event()
+        self.listening, self.ended = asyncio.Event(), asyncio.Event()
 
     async def run(self) -> None:
         with ExitStack() as self._threads:
@@ -67,6 +68,7 @@ class Worker(Generic[Loaded]):
                     for lane in self._engine.lanes:
                         self._pulls.append(self._tasks.create_task(self._pull(lane)))
             finally:
+                self.ended.set()
                 for held in self._held.values():
                     held.job.cancelled = True
 
@@ -107,6 +109,9 @@ class Worker(Generic[Loaded]):
                 await asyncio.sleep(PRELOAD_RETRY_SECONDS)
                 continue
             message = await self._bus.take(lane_channel(self._engine.service, lane))
+            if not message.keys() >= _JOB_FIELDS:
+                log.error("job.unreadable", cause="servers and workers must run the same version")
+                continue
             if message["id"] in self._cancelled:
                 continue
             held = self._hold(lane, message)

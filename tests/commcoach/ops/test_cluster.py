@@ -118,3 +118,28 @@ async def test_speech_events_and_an_interrupt_may_each_land_on_another_server(cl
             await interrupter.http.post(f"{session}/interrupt")
             await events.next("done", outcome="interrupted")
             assert [m["text"] for m in of_type(events.seen, "message")][1:] == ["Let me think."]
+
+
+async def test_a_server_opens_streams_right_after_redis_and_ends_without_its_database(
+    cluster, redis, postgres
+):
+    cluster.start("runworker", "stt")
+    server = cluster.serve()
+    async with Client(server.url, cluster.key) as client:
+        session = await client.session()
+        redis.stop()
+        await asyncio.sleep(0.6)
+        redis.start()
+        stream = await client.stream(session)
+        await stream.send_pcm(b"".join(chunks_of(SENTENCES[0])[:6]), 3200)
+        await stream.next("interim")
+        postgres.stop()
+        assert await asyncio.to_thread(server.stop) == 0  # It would be killed after 20 s.
+    postgres.start()
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_a_restart_does_not_bring_back_the_deleted_demo(cluster):
+    cluster.manage("shell", "--command", "Instance.objects.all().delete()")
+    cluster.serve("/healthz", "--prepare")
+    assert cluster.manage("shell", "-v0", "--command", "print(Instance.objects.count())") == "0\n"

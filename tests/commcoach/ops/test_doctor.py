@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 
+import httpx
 import pytest
 
 from benchmarks.deployment import free_port, temporary_deployment
@@ -64,7 +65,18 @@ def test_missing_workers_and_a_stopped_redis_are_named(demo, redis):
     assert "REDIS_URL" in failure
 
 
-@pytest.mark.parametrize("line", ["STT_THREADS=many", "PIPER_VOICES={de", "PORT=-1"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "STT_THREADS=many",
+        "PIPER_VOICES={de",
+        "PORT=-1",
+        "COMMCOACH_MAX_SPEAKERS=abc",
+        "COMMCOACH_ALLOWED_HOSTS=https://coach.example.com",
+        "DATABASE_URL=postgres://coach@127.0.0.1",
+        "REDIS_URL=redis://127.0.0.1?colour=red",
+    ],
+)
 def test_a_malformed_line_in_dotenv_stops_the_start_with_its_name(demo, line):
     (dotenv := demo.folder / ".env").write_text(f"\N{BYTE ORDER MARK}{line}\r\n")
     process = demo.start("serve", "--port=0")
@@ -87,6 +99,16 @@ def test_an_unreadable_url_is_named_without_its_password(monkeypatch, name):
     assert "hunter2" not in str(caught.value)
 
 
+def test_probes_are_answered_at_any_address_and_nothing_else_is(demo):
+    server = demo.serve()
+
+    def status(path):
+        url = server.url + path
+        return httpx.get(url, headers={"Host": "server-1:8000"}, trust_env=False).status_code
+
+    assert list(map(status, ["/healthz", "/readyz", "/metrics", "/login/"])) == [200, 200, 401, 400]
+
+
 def test_every_setting_is_checked_at_the_start():
     declared = {*Config.__subclasses__(), *DataConfig.__subclasses__()} - set(CONFIGS)
-    assert {config.__name__ for config in declared} == {"DataConfig", "Environment", "Limits"}
+    assert {config.__name__ for config in declared} == {"DataConfig", "Environment"}

@@ -203,3 +203,8 @@ async def test_a_worker_without_its_model_leaves_the_jobs_to_a_ready_one(bus, en
         assert await asyncio.gather(*(spell(bus, text) for text in "abcdef")) == list("abcdef")
         unready.may_load.set()
     assert unready.batches == []
+
+
+async def test_a_job_from_another_version_is_dropped_and_the_worker_goes_on(bus, engine):
+    await bus.enqueue("spell.urgent", {"type": "job", "id": "old"})
+    assert await spell(bus, "ok") == "ok"

@@ -1,6 +1,8 @@
 """Our ONNX graphs, against CTranslate2 on the same weights."""
 
 import itertools
+import json
+import shutil
 
 import numpy as np
 import pytest
@@ -39,6 +41,19 @@ def test_both_runtimes_give_a_batch_the_same_text_language_confidence_and_times(
         assert "".join(word.text for word in one.words) == one.text
         times = [[word[1:] for word in result.words] for result in (one, other)]
         np.testing.assert_allclose(*times, atol=0.1)
+
+
+def test_a_model_with_a_careless_config_works_on_both_runtimes(tmp_path, monkeypatch):
+    engine = WhisperEngine(SttConfig(stt_device="cpu"))
+    folder = shutil.copytree(engine.fetch(engine.models_for("en")[1]), tmp_path / "tuned")
+    monkeypatch.setenv("COMMCOACH_MODEL_DIR", str(tmp_path))
+    careless = {"suppress_ids": None, "suppress_ids_begin": None, "alignment_heads": [[10, 5]]}
+    config = folder / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | careless))
+    clips = [Clip(speech(SENTENCES[1]), "en", wants_words=True)]
+    for network in CpuNetwork(folder, 1), GpuNetwork(folder, "cpu"):
+        [(_, heard)] = Whisper(folder, network).recognise(clips, CAREFUL, lambda _: True)
+        assert [word.text.strip() for word in heard.words] == SENTENCES[1].split()
 
 
 def test_encoding_and_decoding_stop_once_they_are_unwanted(runtimes):

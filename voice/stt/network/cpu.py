@@ -3,7 +3,6 @@
 CTranslate2 reorders them for every token, and so takes three times as long to decode.
 """
 
-import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from tokenizers import Tokenizer
 from voice import hub
 from voice.audio import Samples
 from voice.stt.network.alignment import first_frames
+from voice.stt.network.config import read_config
 from voice.stt.network.interface import LONGEST_REPEAT, WIDTH, Search, Unwanted, Written
 
 _FORMAT = "onnx1"
@@ -37,15 +37,20 @@ class Heard:
     """By the text that each has written. They have seen where it was said, which saves a pass."""
 
 
+def _graphs_home(folder: Path) -> Path:
+    weights = (folder / "model.bin").stat()
+    return hub.cache_folder(f"{folder.name}-{weights.st_size}-{weights.st_mtime_ns}-{_FORMAT}")
+
+
 def has_graphs(folder: Path) -> bool:
-    return hub.derived_folder(folder, _FORMAT).exists()
+    return _graphs_home(folder).exists()
 
 
 def graphs_folder(folder: Path) -> Path:
     def write(target: Path) -> None:
         hub.run_converter("voice.stt.network.graphs", folder.resolve() / "model.bin", target)
 
-    return hub.built_once(hub.derived_folder(folder, _FORMAT), write)
+    return hub.built_once(_graphs_home(folder), write)
 
 
 class CpuNetwork:
@@ -59,7 +64,7 @@ class CpuNetwork:
         self._encoder = _session(graphs / "encoder.onnx", threads, overflows=overflows)
         # A step is too short to share between threads that have to be woken for it.
         self._decoder = _session(graphs / "decoder.onnx", 1, overflows=overflows)
-        self._config = json.loads((folder / "config.json").read_bytes())
+        self._config = read_config(folder)
         vocabulary = Tokenizer.from_file(str(folder / "tokenizer.json")).get_added_tokens_decoder()
         markers = {marker.content.strip("<|>"): token for token, marker in vocabulary.items()}
         self._end, self._start = markers["endoftext"], markers["startoftranscript"]

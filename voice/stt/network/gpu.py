@@ -1,11 +1,13 @@
 """The network on CTranslate2, which runs whole batches on a GPU."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import ctranslate2
 
 from voice.audio import Samples
+from voice.stt.network.config import read_config
 from voice.stt.network.interface import LONGEST_REPEAT, WIDTH, Search, Written
 
 
@@ -13,8 +15,11 @@ class GpuNetwork:
     gains_from_short_windows = False
 
     def __init__(self, folder: Path, device: str = "cuda") -> None:
+        paths = [folder / "model.bin", *folder.glob("vocabulary.*")]
+        files = {path.name: path.read_bytes() for path in paths}
+        files["config.json"] = json.dumps(read_config(folder)).encode()
         # Older GPUs cannot compute in float16; "default" takes the closest that they can.
-        self._model = ctranslate2.models.Whisper(str(folder), device, compute_type="default")
+        self._model = ctranslate2.models.Whisper("", device, compute_type="default", files=files)
         self.mel_bands: int = self._model.n_mels
         self.is_multilingual: bool = self._model.is_multilingual
 

@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +36,7 @@ def _encoder(g: "_Graph") -> "_Graph":
     positions = g.weights["encoder/position_encodings/encodings"]
     x = g.op("Add", x, g.op("Slice", positions, [0], g.op("Shape", x, end=1)))
     heads = positions.shape[1] // _HEAD_SIZE
-    for layer in g.layers("encoder"):
+    for layer in g.weights.layers("encoder"):
         name = f"{layer}/self_attention"
         parts = g.linears(g.norm(x, name), f"{name}/linear_0", 3)
         batches = [g.op("Unsqueeze", part, [0]) for part in parts]
@@ -45,7 +44,7 @@ def _encoder(g: "_Graph") -> "_Graph":
         x = g.op("Add", x, g.linear(g.op("Squeeze", mixed, [0]), f"{name}/linear_1"))
         x = g.feed_forward(x, layer)
     x = g.norm(x, "encoder")
-    for number, layer in enumerate(g.layers("decoder")):
+    for number, layer in enumerate(g.weights.layers("decoder")):
         keys, values = g.linears(x, f"{layer}/attention/linear_1", 2)
         g.output(f"audio_keys.{number}", g.by_head(keys, are_keys=True))
         g.output(f"audio_values.{number}", g.by_head(values))
@@ -61,7 +60,7 @@ def _decoder(g: "_Graph") -> "_Graph":
     x = g.op("Mul", x, g.op("Gather", scales[:, None], tokens))
     x = g.op("Add", x, g.op("Gather", g.weights["decoder/position_encodings/encodings"], positions))
     heads = table.shape[1] // _HEAD_SIZE
-    for number, layer in enumerate(g.layers("decoder")):
+    for number, layer in enumerate(g.weights.layers("decoder")):
         name = f"{layer}/self_attention"
         query, keys, values = g.linears(g.norm(x, name), f"{name}/linear_0", 3)
         past = g.input(f"keys.{number}", [heads, _HEAD_SIZE, "past"])
@@ -127,12 +126,6 @@ class _Graph:
 
     def save(self, path: Path) -> None:
         onnx.save(self._model, path, save_as_external_data=True, location=f"{path.stem}.weights")
-
-    def layers(self, stack: str) -> Iterator[str]:
-        names = (f"{stack}/layer_{number}" for number in itertools.count())
-        return itertools.takewhile(
-            lambda name: f"{name}/ffn/linear_0/weight" in self.weights, names
-        )
 
     def norm(self, x: str, name: str) -> str:
         gamma, beta = (self.weights[f"{name}/layer_norm/{part}"] for part in ("gamma", "beta"))

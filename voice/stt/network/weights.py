@@ -1,6 +1,7 @@
 """Reads the weights in CTranslate2's `model.bin`, for which the library offers no call."""
 
 import struct
+from itertools import count, takewhile
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,6 +36,10 @@ class Weights:
                 for suffix in "", "_scale":
                     if name + suffix in self:
                         self._arrays[alias + suffix] = self._arrays[name + suffix]
+
+    def layers(self, stack: str) -> list[str]:
+        names = (f"{stack}/layer_{number}" for number in count())
+        return list(takewhile(lambda name: f"{name}/ffn/linear_0/weight" in self, names))
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays

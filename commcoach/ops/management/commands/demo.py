@@ -16,6 +16,7 @@ PERSONA = (
     "conversation that matters to them. Give one concrete tip, then ask one question."
 )
 EXAMPLES = resources.files("commcoach.scenarios") / "examples.toml"
+LOGIN_ADVICE = f"Log in as demo. If need be: {COMMAND} changepassword demo"
 INSTANCES = (("demo", "Demo (English)", "en"), ("demo-de", "Demo (Deutsch)", "de"))
 
 
@@ -47,4 +48,4 @@ class Command(BaseCommand):
         if is_new_user:
             self.stdout.write(f"Username: demo\nPassword: {password}\nNote it: it is shown once.")
         else:
-            self.stdout.write(f"Log in as demo. If need be: {COMMAND} changepassword demo")
+            self.stdout.write(LOGIN_ADVICE)

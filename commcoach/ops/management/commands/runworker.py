@@ -38,7 +38,8 @@ class Command(BaseCommand):
             stack.push_async_callback(tasks.close)
             if workers := await first_of(start_workers(bus, engines, tasks), signals.get()):
                 self._say(f"Working on {', '.join(engine.service for engine in engines)}")
-                await signals.get()
+                if await first_of(signals.get(), *(worker.ended.wait() for worker in workers)):
+                    raise CommandError("A worker has crashed.")  # So that it is restarted.
                 self._say("Finishing the running jobs. Another signal gives them up.")
                 await first_of(asyncio.gather(*(w.finish() for w in workers)), signals.get())
 

@@ -8,6 +8,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser, cal
 from django.db import OperationalError, connection
 
 from commcoach.database import is_migrated
+from commcoach.ops.management.commands.demo import LOGIN_ADVICE
 from commcoach.ops.server import ManagedServer
 from voice.config import COMMAND
 
@@ -46,9 +47,11 @@ class Command(BaseCommand):
                 call_command("fetchmodels", "en")
             except CommandError as error:
                 self.stderr.write(f"{error}\nStarting without these models.")
-        # A superuser that an operator has removed must not come back with a restart.
-        if not User.objects.exists() or User.objects.filter(username="demo").exists():
+        # What an operator has removed must not come back with a restart.
+        if not User.objects.exists():
             call_command("demo")
+        elif User.objects.filter(username="demo").exists():
+            self.stdout.write(LOGIN_ADVICE)
 
     def _announce(self, address: str) -> None:
         self.stdout.write(f"CommCoach is running at http://{address}/ (Ctrl-C stops it)")
