@@ -1,3 +1,4 @@
+import asyncio
 import os
 import sys
 
@@ -8,6 +9,11 @@ from voice.config import InvalidSetting
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
+    if sys.platform != "win32":
+        import uvloop  # noqa: PLC0415
+
+        # Before daphne is imported, which makes its loop at once.
+        asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
     try:
         execute_from_command_line(sys.argv)
     except InvalidSetting as error:
