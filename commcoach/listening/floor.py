@@ -38,7 +38,7 @@ class Floor:
     async def run(self) -> None:
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(WITH_WORDS_SECONDS / 3):
+                async with asyncio.timeout(WITH_WORDS_SECONDS / 2):
                     await self._changed.wait()
             if self._seconds == WITH_WORDS_SECONDS:
                 self._changed.set()

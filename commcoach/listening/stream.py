@@ -21,6 +21,8 @@ from voice.stt.transcriber import Transcriber
 STALL_SECONDS = 2.0
 RESUME_SECONDS = 30.0
 CONVERTED_ON_THE_LOOP_SECONDS = 0.5
+BUSY_LAG_SECONDS = 0.005
+"""A chunk that waited this long for its turn on the event loop shows a busy server."""
 LIVE_AFTER_SECONDS = 0.03
 """A wait this long for the next chunk shows a microphone, not a backlog."""
 
@@ -86,6 +88,7 @@ class Stream:
         self._waiting: asyncio.Queue[_Item] = asyncio.Queue()
         self._last_item: _Item = _COMMIT
         self._bytes_heard = self._samples_heard = 0
+        self._lag = 0.0
         self._last_ack: messages.Ack | None = None
 
     @property
@@ -142,7 +145,7 @@ class Stream:
             await asyncio.sleep(0)  # A backlog must not keep other streams off the loop.
             return self._waiting.get_nowait()
         if self.is_in_turn:
-            await self._transcriber.work_ahead()
+            await self._transcriber.work_ahead(is_busy=self._lag > BUSY_LAG_SECONDS)
             patience = RESUME_SECONDS if self.can_resume else STALL_SECONDS
         else:
             self.turns.floor.release()
@@ -158,6 +161,7 @@ class Stream:
         return item
 
     async def _hear(self, chunk: _Chunk) -> None:
+        self._lag = time.monotonic() - chunk.arrived_at
         self._bytes_heard += len(chunk.pcm)
         if self._chunks.seconds(len(chunk.pcm)) > CONVERTED_ON_THE_LOOP_SECONDS:
             samples = await asyncio.to_thread(self._converter.convert, chunk.pcm)

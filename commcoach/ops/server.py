@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from daphne.endpoints import build_endpoint_description_strings
+from daphne.http_protocol import WebRequest
 from daphne.server import Server, twisted_loop
 from django.core.management import CommandError
 from twisted.internet.defer import Deferred
@@ -61,8 +62,16 @@ class ManagedServer(Server):  # type: ignore[misc]
 
     async def _shut_down(self) -> None:
         # daphne's own version trips over a connection whose application has already ended.
-        connections = self.connections.values()
-        await cancel(
-            *filter(None, (details.get("application_instance") for details in connections))
-        )
+        running = {
+            task: protocol
+            for protocol, details in self.connections.items()
+            if (task := details.get("application_instance"))
+        }
+        # Cancelled, Django would leave its view running. Told of a hang-up, it ends it.
+        requests = [task for task, protocol in running.items() if isinstance(protocol, WebRequest)]
+        for task in requests:
+            running[task].send_disconnect()
+        if requests:
+            await asyncio.wait(requests, timeout=1)
+        await cancel(*running)
         await self.application.close()

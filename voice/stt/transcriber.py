@@ -31,6 +31,8 @@ FIRST_INTERIM_AFTER = 2 * FRAME
 INTERIM_EVERY = samples_in(0.15)
 INTERIM_SLOWING = 12
 """An interim costs more the longer its piece is, so the gap grows by that fraction of the piece."""
+BUSY_DELAY = samples_in(1.5)
+"""What a busy server adds to that gap."""
 FRAMES_ON_THE_LOOP = 8
 """A live chunk's frames take less time than the hop to a thread would."""
 
@@ -103,14 +105,14 @@ class Transcriber:
         self._tape.forget_before(self._segmenter.needed_from)
         self._levels.forget_before(self.settled_to)
 
-    async def work_ahead(self) -> None:
+    async def work_ahead(self, *, is_busy: bool = False) -> None:
         """Starts an interim or a speculation. Behind a backlog, either would be wasted."""
         piece = self._segmenter.open_piece
         if piece is None:
             return
         if self._segmenter.is_paused:
             await self._turn.speculate(piece, self._tape.read(piece))
-        elif self._wants_interim(piece):
+        elif self._wants_interim(piece, is_busy=is_busy):
             gap = INTERIM_EVERY + (piece.end - piece.start) // INTERIM_SLOWING
             self._next_interim_at = piece.end + (gap if self._turn.shown else 0)
             show = partial(self._audience.interim, self._turn.id)
@@ -133,10 +135,11 @@ class Transcriber:
             zip(self._detector.speech_probabilities(frames), energies.tolist(), strict=True)
         )
 
-    def _wants_interim(self, piece: Span) -> bool:
+    def _wants_interim(self, piece: Span, *, is_busy: bool) -> bool:
         # One that starts as the speaker falls silent would only be in the final's way.
         in_the_way = self._segmenter.silence and self._turn.shown
-        return not (self._turn.awaits_interim or in_the_way) and piece.end >= self._next_interim_at
+        due = self._next_interim_at + (BUSY_DELAY if is_busy and self._turn.shown else 0)
+        return not (self._turn.awaits_interim or in_the_way) and piece.end >= due
 
     async def _handle(self, event: Event) -> None:
         match event:

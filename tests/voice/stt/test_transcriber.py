@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -208,3 +209,12 @@ async def test_an_even_voice_varies_less_than_a_lively_one():
     listener = await Listener().hear(*even, silence(1), *lively, silence(1))
     variations = [final.prosody.variation for final in listener.finals]
     assert variations[0] < 1 < 5 < variations[1]
+
+
+async def test_a_busy_server_thins_out_the_interims_but_not_the_first():
+    calm, busy = Listener(), Listener()
+    busy.transcriber.work_ahead = partial(busy.transcriber.work_ahead, is_busy=True)
+    for listener in calm, busy:
+        await listener.hear(sentence(*range(1, 13)))
+    assert (busy.interims[0][1], busy.texts) == ("w1", calm.texts)
+    assert 2 <= len(busy.interims) < len(calm.interims) / 2
