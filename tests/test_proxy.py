@@ -32,6 +32,7 @@ def start_caddy(stack, folder, port, servers):
         )
     stack.callback((caddy := Process(popen, log)).stop)
     caddy.wait_for_log("certificate obtained successfully")
+    caddy.wait_for_log("health_checker.active", "connection refused")
     root = folder / "caddy/pki/authorities/local/root.crt"
     wait_until(root.exists)
     return caddy, ssl.create_default_context(cafile=root)
