@@ -16,3 +16,12 @@ class Wire(BaseModel):
 
     def payload(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
+
+
+TEXT = {"type": "string"}
+BINARY = {"type": "string", "format": "binary"}
+
+
+def answers_with(schema: dict[str, str], *media_types: str) -> dict[str, Any]:
+    """A route's `openapi_extra`, for a body that is not JSON."""
+    return {"responses": {200: {"content": {kind: {"schema": schema} for kind in media_types}}}}

@@ -18,12 +18,11 @@ from commcoach.conversations.models import Message, Role
 from commcoach.database import query
 from commcoach.instances.access import Caller
 from commcoach.instances.http_auth import CallerRequest
-from commcoach.wire import Wire
+from commcoach.wire import TEXT, Wire, answers_with
 
 __all__ = ["router"]  # The same one, since Django gives all of a path's methods to one view.
 
 PAGE = 30
-_PLAIN_TEXT = {"responses": {200: {"content": {"text/plain": {"schema": {"type": "string"}}}}}}
 
 
 class PastSession(SessionOut):
@@ -44,7 +43,7 @@ async def list_sessions(
     return await query(_page, request.auth, instance_id, before)
 
 
-@router.get(f"{SESSION}/export", openapi_extra=_PLAIN_TEXT)
+@router.get(f"{SESSION}/export", openapi_extra=answers_with(TEXT, "text/plain"))
 async def export_session(
     request: CallerRequest, instance_id: str, session_id: UUID
 ) -> HttpResponse:

@@ -76,6 +76,12 @@ class AccessWatch:
         return {}
 
 
+async def until_revoked(rechecks: AsyncGenerator[object]) -> None:
+    """Raises the check's `Failure`. For a connection that has no use for its results."""
+    async for _ in rechecks:
+        pass
+
+
 def _facts(subjects: Collection[_Subject]) -> dict[_Subject, object]:
     members = Instance.members.through.objects
     is_member = Exists(members.filter(instance=OuterRef("instance"), user=OuterRef("user")))

@@ -12,6 +12,7 @@ from commcoach.instances.access import Caller
 from commcoach.instances.http_auth import CallerRequest
 from commcoach.openai_api.access import ApiKeyOnly, instances_for
 from commcoach.services import services_of
+from commcoach.wire import BINARY, answers_with
 from voice import encoding
 from voice.audio import PcmConverter, to_pcm
 from voice.failure import Failure
@@ -22,8 +23,7 @@ from voice.tts.synthesiser import Audio, Switched, Synthesiser, SynthesisError, 
 
 router = Router(auth=ApiKeyOnly())
 
-_BINARY = {"schema": {"type": "string", "format": "binary"}}
-_AUDIO = {"responses": {200: {"content": {k.media_type: _BINARY for k in encoding.KINDS.values()}}}}
+_AUDIO = answers_with(BINARY, *(kind.media_type for kind in encoding.KINDS.values()))
 
 
 class CustomVoice(Schema):

@@ -13,13 +13,13 @@ from commcoach.openai_api.access import ApiKeyOnly, instances_for
 from commcoach.openai_api.transcribing import Order
 from commcoach.replying.uploads import read_recording
 from commcoach.services import services_of
+from commcoach.wire import TEXT, answers_with
 from voice.failure import Failure
 from voice.languages import AUTO, parse_language
 
 router = Router(auth=ApiKeyOnly())
 
-_TEXT = {"schema": {"type": "string"}}
-_TEXTS = {"responses": {200: {"content": {"text/plain": _TEXT, "text/vtt": _TEXT}}}}
+_TEXTS = answers_with(TEXT, "text/plain", "text/vtt")
 
 
 class TranscriptionIn(Schema):

@@ -1,6 +1,5 @@
 import asyncio
 from contextlib import aclosing
-from typing import Any
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
@@ -19,7 +18,7 @@ from commcoach.replying.sse import Rechecks, event_stream
 from commcoach.replying.uploads import read_recording
 from commcoach.services import Services, services_of
 from commcoach.telemetry.measures import attribute_to
-from commcoach.wire import ClientId, Wire
+from commcoach.wire import BINARY, ClientId, Wire, answers_with
 from voice.audio import Samples
 from voice.failure import Failure
 from voice.languages import parse_language
@@ -29,10 +28,8 @@ from voice.tasks import cancel
 
 router = Router(by_alias=True)
 
-_EVENT = {"schema": {"$ref": "#/components/schemas/Event"}}
-_EVENTS: dict[str, Any] = {"responses": {200: {"content": {"text/event-stream": _EVENT}}}}
-_AUDIO = {"audio/*": {"schema": {"type": "string", "format": "binary"}}}
-_RECORDING = {"requestBody": {"required": True, "content": _AUDIO}}
+_EVENTS = answers_with({"$ref": "#/components/schemas/Event"}, "text/event-stream")
+_RECORDING = {"requestBody": {"required": True, "content": {"audio/*": {"schema": BINARY}}}}
 
 
 class MessageIn(Wire):

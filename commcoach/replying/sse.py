@@ -10,6 +10,7 @@ from ninja import SSE
 
 from commcoach.conversations.access import no_such_session
 from commcoach.conversations.models import Outcome
+from commcoach.conversations.watch import until_revoked
 from commcoach.replying.events import Done, Error
 from commcoach.replying.following import Events
 from voice.failure import Failure
@@ -28,13 +29,8 @@ def event_stream(events: Events, access: Rechecks) -> StreamingHttpResponse:
     )
 
 
-async def _until_revoked(access: Rechecks) -> None:
-    async for _ in access:
-        pass
-
-
 async def _lines(events: Events, access: Rechecks) -> AsyncGenerator[str]:
-    revoked, alive_at = asyncio.create_task(_until_revoked(access)), time.monotonic()
+    revoked, alive_at = asyncio.create_task(until_revoked(access)), time.monotonic()
     try:
         async with aclosing(events):
             async for event in events:

@@ -11,10 +11,11 @@ from commcoach.instances.http_auth import CallerRequest
 from commcoach.reports.markdown import as_markdown
 from commcoach.reports.report import Report, report_on
 from commcoach.services import services_of
+from commcoach.wire import TEXT, answers_with
 
 router = Router(by_alias=True)
 
-_MARKDOWN = {"responses": {200: {"content": {"text/markdown": {"schema": {"type": "string"}}}}}}
+_MARKDOWN = answers_with(TEXT, "text/markdown")
 
 
 @router.get(f"{SESSION}/report", response=Report, openapi_extra=_MARKDOWN)

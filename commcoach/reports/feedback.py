@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import Literal
 
 from django.db import transaction
@@ -54,7 +55,7 @@ class Assignment:
     rows: Sequence[Row]
     criteria: list[str]
 
-    @property
+    @cached_property
     def basis(self) -> str:
         texts = [row.text for row in self.rows]
         return hashlib.sha256(repr((texts, self.criteria)).encode()).hexdigest()

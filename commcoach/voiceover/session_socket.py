@@ -4,7 +4,7 @@ from functools import cached_property
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.models import Session
-from commcoach.conversations.watch import watch
+from commcoach.conversations.watch import until_revoked, watch
 from commcoach.database import query
 from commcoach.instances.access import Credentials
 from commcoach.instances.socket_auth import parameters_of, socket_credentials
@@ -43,8 +43,7 @@ class SessionSocket(EnvelopeSocket):
 
     async def _watch_access(self, session: Session) -> None:
         try:
-            async for _ in watch.rechecks(session.id, self._credentials, self.own_session):
-                pass
+            await until_revoked(watch.rechecks(session.id, self._credentials, self.own_session))
         except Failure as failure:
             await self._refuse(failure)
 
