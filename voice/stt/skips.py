@@ -18,7 +18,7 @@ _PAUSE_FRAMES = 8
 
 
 def where_to_halve(samples: Samples, words: Sequence[Word]) -> int | None:
-    """The clearest pause, if the words leave some speech unaccounted for."""
+    """The clearest pause near the middle, if the words leave some speech unaccounted for."""
     marks = [0, *(word.start for word in words), words[-1].end, len(samples) / RATE]
     if not (gaps := [gap for gap in pairwise(marks) if gap[1] - gap[0] > LONGEST_WORD]):
         return None
@@ -27,6 +27,6 @@ def where_to_halve(samples: Samples, words: Sequence[Word]) -> int | None:
     starts, ends = (np.array(gaps) * _FRAMES_A_SECOND).astype(int).clip(0, len(probabilities)).T
     if (voiced[ends] - voiced[starts]).max() <= LONGEST_WORD:
         return None
-    first, last = np.searchsorted(voiced, [0.5, voiced[-1] - 0.5])
+    first, last = np.searchsorted(voiced, [voiced[-1] / 4, voiced[-1] * 3 / 4])
     smoothed = np.convolve(probabilities, np.ones(_PAUSE_FRAMES), "same")
     return int(first + smoothed[first:last].argmin()) * FRAME
