@@ -5,13 +5,16 @@ import itertools
 
 import numpy as np
 
-from voice.audio import samples_in
+from voice.audio import RATE, samples_in
 from voice.stt.recogniser import Lane, Recognition
+from voice.stt.words import Word
 from voice.tts.synthesiser import Audio
 
 STEP = 64 / 32768
 COUGH = 500
-VOCABULARY = {499: "and"}
+SUFFIX = 501
+"""Part of the word before it, or a word of its own if a cut has parted them."""
+VOCABULARY = {497: "then,", 498: "done.", 499: "and"}
 
 
 def silence(seconds):
@@ -54,11 +57,17 @@ class WordReader:
             if self.failure:
                 raise self.failure
         values = np.rint(clip.samples / STEP).astype(int)
-        starts = np.flatnonzero(np.diff(values, prepend=0))
-        numbers = [number for number in values[starts] if number not in (0, COUGH)]
-        text = f" {text_of(*numbers)}" if numbers else ""
+        edges = np.flatnonzero(np.diff(values, prepend=0, append=0))
+        words = []
+        for start, end in itertools.pairwise(edges):
+            if values[start] == SUFFIX and words:
+                words[-1] = words[-1]._replace(end=end / RATE)
+            elif values[start] not in (0, COUGH):
+                words.append(Word(f" {text_of(values[start])}", start / RATE, end / RATE))
+        text = "".join(word.text for word in words)
         language = "de" if clip.language == "auto" else clip.language
-        return Recognition(text, language, -0.1 * len(numbers), len(numbers))
+        timed = words if clip.wants_words else []
+        return Recognition(text, language, -0.1 * len(words), len(words), words=timed)
 
     def clips(self, lane):
         return [clip for job_lane, clip in self.jobs if job_lane == lane]

@@ -62,13 +62,16 @@ class Recognition:
     no_speech_probability: float = 0
     words: Sequence[Word] = ()
 
-    def followed_by(self, other: Self, after_seconds: float) -> Self:
+    def later(self, seconds: float) -> Self:
+        return replace(self, words=[word.later(seconds) for word in self.words])
+
+    def followed_by(self, other: Self) -> Self:
         return replace(
             self,
             text=self.text + other.text,
             log_probability=self.log_probability + other.log_probability,
             tokens=self.tokens + other.tokens,
-            words=[*self.words, *(word.later(after_seconds) for word in other.words)],
+            words=[*self.words, *other.words],
         )
 
     def to_payload(self) -> Payload:
@@ -93,7 +96,8 @@ class Briefed:
 
     async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
         if lane not in INTERIM_LANES:
-            clip = replace(clip, hints=list(self.hints), wants_words=self.wants_words)
+            wants_words = clip.wants_words or self.wants_words
+            clip = replace(clip, hints=list(self.hints), wants_words=wants_words)
         return await self.recogniser.recognise(clip, lane)
 
 

@@ -3,11 +3,8 @@
 Everything is counted in samples, so the result does not depend on how fast the audio arrives.
 """
 
-from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from voice.audio import RATE, samples_in
 from voice.stt.activity import CONTINUES_AT, FRAME, OPENS_AT
@@ -18,8 +15,6 @@ PAUSE = samples_in(0.16)
 NEARLY = 0.9
 LONG_TURN = samples_in(120)
 LONGEST_TURN = samples_in(150)
-CUT_SEARCH_FRAMES = samples_in(8) // FRAME
-CUT_WIDTH_FRAMES = 5
 
 
 class Span(NamedTuple):
@@ -57,6 +52,13 @@ class Cut:
 
 
 @dataclass(frozen=True)
+class Overlong:
+    """This piece has found no pause. Call `cut` with a position inside it."""
+
+    piece: Span
+
+
+@dataclass(frozen=True)
 class Quiet:
     """The silence is long enough. Call `end` unless the sentence is plainly unfinished."""
 
@@ -72,7 +74,7 @@ class Ended:
     speech: list[Span]
 
 
-Event = Opened | Cut | NearlyQuiet | Quiet | Ended
+Event = Opened | Cut | Overlong | NearlyQuiet | Quiet | Ended
 
 
 @dataclass
@@ -88,7 +90,6 @@ class Segmenter:
         self._turn: _Turn | None = None
         self._opening_frames = 0
         self._recognised_to = 0
-        self._recent_energies: deque[float] = deque(maxlen=CUT_SEARCH_FRAMES)
         self.position = 0
 
     @property
@@ -123,16 +124,24 @@ class Segmenter:
         """Starting afresh from this position would give the same turns from here on."""
         return self._turn.start if self._turn else self.needed_from
 
-    def push(self, probability: float, energy: float) -> list[Event]:
-        """Takes the next frame's speech probability and mean square."""
-        self._recent_energies.append(energy)
+    def push(self, probability: float) -> list[Event]:
+        """Takes the next frame's speech probability."""
         if self._turn is None:
             return self._wait_for_speech(probability)
         if probability >= CONTINUES_AT:
-            events = self._speak(self._turn)
-        else:
-            events = self._keep_silent(self._turn)
-        return events + self._enforce_limits()
+            return self._speak(self._turn)
+        return self._keep_silent(self._turn)
+
+    def cut(self, position: int) -> list[Event]:
+        """Starts the next piece there, in a new turn if it would not fit into this one."""
+        assert self._turn is not None
+        turn = self._turn
+        turn.piece_start = position
+        if position + samples_in(self._rules.longest_piece) <= turn.speech[0].start + LONGEST_TURN:
+            return []
+        before = [Span(start, min(end, position)) for start, end in turn.speech if start < position]
+        self._turn = _Turn(position, position, [Span(position, self.position)])
+        return [Ended(None, before), Opened()]
 
     def commit(self, unframed: int) -> Ended | None:
         """Ends the turn now, with the samples that did not fill a frame."""
@@ -140,7 +149,6 @@ class Segmenter:
         ended = self.end() if self._turn else None
         self._opening_frames = 0
         self._recognised_to = self.position
-        self._recent_energies.clear()
         return ended
 
     def end(self) -> Ended:
@@ -172,6 +180,8 @@ class Segmenter:
             start = turn.speech.pop().start
         self.position += FRAME
         turn.speech.append(Span(start, self.position))
+        if (piece := Span(turn.piece_start, self.position)).seconds >= self._rules.longest_piece:
+            events.append(Overlong(piece))
         return events
 
     def _is_worth_closing(self, turn: _Turn, piece: Span) -> bool:
@@ -189,28 +199,3 @@ class Segmenter:
             return [self.end()]
         marks: list[tuple[float, Event]] = [(enough, Quiet()), (enough * NEARLY, NearlyQuiet())]
         return [event for at, event in marks if at <= self.silence < at + FRAME][:1]
-
-    def _enforce_limits(self) -> list[Event]:
-        turn, piece = self._turn, self.open_piece
-        if turn is None or piece is None or self.silence:
-            return []
-        turn_is_over = self.position - turn.speech[0].start >= LONGEST_TURN
-        if not turn_is_over and piece.seconds < self._rules.longest_piece:
-            return []
-        turn.piece_start = cut = self._quietest_moment(piece)
-        if not turn_is_over:
-            return [Cut(Span(piece.start, cut))]
-        # What follows the cut opens the next turn, so that no word is split or dropped.
-        speech = [Span(start, min(end, cut)) for start, end in turn.speech if start < cut]
-        ended = Ended(Span(piece.start, cut), speech)
-        self._turn = _Turn(cut, cut, [Span(cut, self.position)])
-        return [ended, Opened()]
-
-    def _quietest_moment(self, piece: Span) -> int:
-        frames = max(1, (piece.end - piece.start) // FRAME - CUT_WIDTH_FRAMES)
-        recent = list(self._recent_energies)[-frames:]
-        if len(recent) < CUT_WIDTH_FRAMES:
-            return self.position - FRAME
-        energies = np.convolve(recent, np.ones(CUT_WIDTH_FRAMES), "valid")
-        frames_back = len(energies) - 1 - int(energies.argmin())
-        return self.position - frames_back * FRAME - CUT_WIDTH_FRAMES * FRAME // 2

@@ -19,6 +19,7 @@ from voice.stt.segmenter import (
     Event,
     NearlyQuiet,
     Opened,
+    Overlong,
     Quiet,
     Rules,
     Segmenter,
@@ -98,7 +99,7 @@ class Transcriber:
             measures = await asyncio.to_thread(self._measure, frames)
         for probability, energy in measures:
             self._levels.append(energy)
-            for event in self._segmenter.push(probability, energy):
+            for event in self._segmenter.push(probability):
                 await self._handle(event)
         if not self._segmenter.is_paused:
             await self._turn.drop_speculation()
@@ -148,6 +149,10 @@ class Transcriber:
                 await self._audience.turn_opened()
             case Cut(piece):
                 await self._turn.close_piece(piece, self._tape.read(piece))
+            case Overlong(piece):
+                cut = await self._turn.close_most_of(piece, self._tape.read(piece))
+                for consequence in self._segmenter.cut(cut):
+                    await self._handle(consequence)
             case NearlyQuiet():
                 so_far = await self._recognise_up_to(self._segmenter.open_piece)
                 if is_complete(so_far):

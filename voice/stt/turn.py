@@ -4,12 +4,13 @@ import asyncio
 import math
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import structlog
 
 from voice.audio import RATE, Samples
 from voice.failure import Failure
+from voice.stt.cuts import without_its_unsure_end
 from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
 from voice.stt.segmenter import Span
 from voice.tasks import cancel
@@ -43,7 +44,7 @@ class TurnText:
         self._recogniser = recogniser
         self._language = language
         self._lane = lane
-        self._pieces: list[asyncio.Task[Recognition]] = []
+        self._pieces: list[asyncio.Future[Recognition]] = []
         self._speculation: tuple[Span, asyncio.Task[Recognition]] | None = None
         self._interim: asyncio.Task[None] | None = None
         self.shown = ""
@@ -70,6 +71,15 @@ class TurnText:
         self._pieces.append(self._speculation[1])
         self._speculation = None
 
+    async def close_most_of(self, span: Span, samples: Samples) -> int:
+        """Closes a piece that ends in mid-speech. Returns where the next has to begin."""
+        await self.drop_speculation()
+        heard = await self._recognise_after(self._pieces, samples, self._lane, wants_words=True)
+        kept, cut = without_its_unsure_end(samples, heard)
+        self._pieces.append(asyncio.Future())
+        self._pieces[-1].set_result(kept.later(span.start / RATE))
+        return span.start + cut
+
     async def transcript(self) -> Transcript:
         """The closed pieces and the speculation, once they are recognised."""
         await self._drop_interim()
@@ -90,7 +100,7 @@ class TurnText:
 
     async def _show_interim(
         self,
-        earlier: list[asyncio.Task[Recognition]],
+        earlier: list[asyncio.Future[Recognition]],
         samples: Samples,
         show: Callable[[str], Awaitable[None]],
     ) -> None:
@@ -107,17 +117,23 @@ class TurnText:
             await show(text)
 
     async def _recognise_piece(
-        self, earlier: list[asyncio.Task[Recognition]], span: Span, samples: Samples
+        self, earlier: list[asyncio.Future[Recognition]], span: Span, samples: Samples
     ) -> Recognition:
         piece = await self._recognise_after(earlier, samples, self._lane)
-        return replace(piece, words=[word.later(span.start / RATE) for word in piece.words])
+        return piece.later(span.start / RATE)
 
     async def _recognise_after(
-        self, earlier: list[asyncio.Task[Recognition]], samples: Samples, lane: Lane
+        self,
+        earlier: list[asyncio.Future[Recognition]],
+        samples: Samples,
+        lane: Lane,
+        *,
+        wants_words: bool = False,
     ) -> Recognition:
         """Waits for the earlier pieces, which settle an `auto` language.
 
         Their text is not passed on as a prompt: that makes Whisper skip whole clauses.
         """
         before = join([await asyncio.shield(task) for task in earlier], self._language)
-        return await self._recogniser.recognise(Clip(samples, before.language), lane)
+        clip = Clip(samples, before.language, wants_words=wants_words)
+        return await self._recogniser.recognise(clip, lane)

@@ -47,7 +47,7 @@ class Effort:
     """How often a clip may be cut in two because some of its speech was skipped."""
 
 
-CAREFUL = Effort(shortest_window=15, tokens_a_second=25, tries_again=True, halvings=2)
+CAREFUL = Effort(shortest_window=15, tokens_a_second=25, tries_again=True, halvings=3)
 HASTY = Effort(shortest_window=5, tokens_a_second=12, tries_again=False)
 
 
@@ -175,7 +175,7 @@ class Whisper(Generic[Encoded]):
         heard = dict(self.recognise(halves, effort, lambda _: again.is_wanted()))
         if len(heard) < len(halves):
             raise Unwanted
-        return heard[0].followed_by(heard[1], cut / RATE)
+        return heard[0].followed_by(heard[1].later(cut / RATE))
 
     def _thoroughly(self, clip: Clip, language: str, again: _Again[Encoded]) -> _Decoding:
         decode = partial(self._decode, again.encoded(), [language], MOST_TOKENS, again.is_wanted)

@@ -7,7 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.fakes import COUGH, LevelDetector, WordReader, sentence, silence, text_of, word
+from tests.support.fakes import (
+    COUGH,
+    SUFFIX,
+    LevelDetector,
+    WordReader,
+    sentence,
+    silence,
+    text_of,
+    word,
+)
 from voice.audio import RATE
 from voice.stt.endings import is_unfinished
 from voice.stt.recogniser import Lane, Recognition
@@ -119,12 +128,39 @@ async def test_a_turn_ends_at_the_first_pause_after_two_minutes():
     assert listener.texts == [text_of(*range(1, 321)), text_of(*range(321, 401))]
 
 
-async def test_speech_without_any_pause_is_cut_between_words_at_150_seconds():
+async def test_speech_without_any_pause_is_cut_between_words_by_150_seconds():
     gapped = [part for n in range(1, 401) for part in (word(n), silence(0.128))]
     listener = await Listener().hear(*gapped, silence(1), live=False)
     assert " ".join(listener.texts) == text_of(*range(1, 401))
     assert len(listener.texts) == 2
-    assert 142 < listener.finals[0].speech[-1].end / RATE <= 150
+    assert 135 < listener.finals[0].speech[-1].end / RATE <= 150
+
+
+def hurried(*numbers):
+    """The stop inside each word is longer than the gap after it, and neither is a pause."""
+    parts = [(word(n), silence(0.12), word(SUFFIX, 0.1), silence(0.04)) for n in numbers]
+    return np.concatenate([part for one in parts for part in one])
+
+
+@given(st.integers(26, 60), st.floats(0, 1))
+def test_a_forced_cut_never_falls_into_the_silence_inside_a_word(count, lead_in):
+    numbers = range(1, count + 1)
+    listener = asyncio.run(
+        Listener().hear(silence(lead_in), hurried(*numbers), silence(1), live=False)
+    )
+    assert listener.texts == [text_of(*numbers)]
+
+
+@pytest.mark.parametrize(
+    ("marks", "last_kept"),
+    [({11: 498, 20: 497}, "done."), ({2: 498, 20: 497}, "then,"), ({20: 497, 24: 498}, "then,")],
+    ids=["sentence", "too early", "too near the unsure end"],
+)
+async def test_a_forced_cut_prefers_a_sentences_end_and_then_a_clauses(marks, last_kept):
+    numbers = [marks.get(number, number) for number in range(1, 31)]
+    listener = await Listener().hear(hurried(*numbers), silence(1))
+    assert listener.texts == [text_of(*numbers)]
+    assert listener.finals[0].transcript.pieces[0].text.endswith(last_kept)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,68 @@
+"""Where to cut speech that has no pause.
+
+Sound alone does not say: the stop inside "jackets" is as silent as the gap after it. Given half a
+word or clause, Whisper completes it or leaves it out. So the words decide, and the sound refines.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from voice.audio import RATE, Samples, samples_in
+from voice.stt.recogniser import Recognition
+from voice.stt.words import Word
+
+SEARCHED_SECONDS = 8
+UNSURE_SECONDS = 1
+"""At the clip's end, where Whisper has not heard how the words go on."""
+SLACK_SECONDS = 0.06
+"""How far off a word's start may be. Its end is less sure: before a full stop, 0.2 s early."""
+LONGEST_GAP_SECONDS = 0.5
+"""What lies further behind a word is speech that Whisper skipped."""
+
+_SENTENCE_ENDS = (*".?!", "\N{IDEOGRAPHIC FULL STOP}", "\N{DEVANAGARI DANDA}")
+_CLAUSE_ENDS = (*",;:", "\N{FULLWIDTH COMMA}", "\N{IDEOGRAPHIC COMMA}", "\N{ARABIC COMMA}")
+_FRAME = samples_in(0.01)
+_GAP_FRAMES = 7
+
+
+def without_its_unsure_end(samples: Samples, heard: Recognition) -> tuple[Recognition, int]:
+    """For a clip that stops in mid-speech: the part to keep, and where the rest begins."""
+    position, count = _best_place(samples, heard.words)
+    words = heard.words[:count]
+    return replace(heard, text="".join(word.text for word in words), words=words), position
+
+
+def _best_place(samples: Samples, words: Sequence[Word]) -> tuple[int, int]:
+    """Its position and the number of words before it."""
+    latest = len(samples) / RATE - UNSURE_SECONDS
+    earliest = latest - SEARCHED_SECONDS
+    places = []
+    for count, word in enumerate(words, 1):
+        if earliest <= word.end <= latest:
+            following = words[count].start if count < len(words) else math.inf
+            if following - word.end <= LONGEST_GAP_SECONDS:
+                gap = following - SLACK_SECONDS, following + SLACK_SECONDS
+            else:
+                gap = word.end + SLACK_SECONDS, word.end + LONGEST_GAP_SECONDS
+            level, position = _quietest(samples, *gap)
+            rank = word.text.endswith(_SENTENCE_ENDS), word.text.endswith(_CLAUSE_ENDS), -level
+            places.append((rank, (position, count)))
+    if places:
+        return max(places)[1]
+    _, position = _quietest(samples, earliest, latest)
+    return position, sum(word.start < position / RATE for word in words)
+
+
+def _quietest(samples: Samples, earliest: float, latest: float) -> tuple[float, int]:
+    """Its level and position."""
+    margin = _GAP_FRAMES * _FRAME // 2
+    start = samples_in(earliest) - margin
+    stretch = samples[start : samples_in(latest) + margin]
+    frames = stretch[: len(stretch) // _FRAME * _FRAME].reshape(-1, _FRAME)
+    # Averaged in decibels, a short silence beats a long soft sound such as an "f".
+    levels = 10 * np.log10((frames**2).mean(axis=1) + 1e-10)
+    gaps = np.convolve(levels, np.ones(_GAP_FRAMES) / _GAP_FRAMES, "valid")
+    return float(gaps.min()), start + int(gaps.argmin()) * _FRAME + margin
