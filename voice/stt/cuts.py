@@ -38,7 +38,7 @@ def without_its_unsure_end(samples: Samples, heard: Recognition) -> tuple[Recogn
 def _best_place(samples: Samples, words: Sequence[Word]) -> tuple[int, int]:
     """Its position and the number of words before it."""
     latest = len(samples) / RATE - UNSURE_SECONDS
-    earliest = latest - SEARCHED_SECONDS
+    earliest = max(latest / 3, latest - SEARCHED_SECONDS)
     places = []
     for count, word in enumerate(words, 1):
         if earliest <= word.end <= latest:

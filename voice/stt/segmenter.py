@@ -15,6 +15,7 @@ PAUSE = samples_in(0.16)
 NEARLY = 0.9
 LONG_TURN = samples_in(120)
 LONGEST_TURN = samples_in(150)
+SHORTEST_LAST_PIECE = samples_in(2)
 
 
 class Span(NamedTuple):
@@ -133,11 +134,11 @@ class Segmenter:
         return self._keep_silent(self._turn)
 
     def cut(self, position: int) -> list[Event]:
-        """Starts the next piece there, in a new turn if it would not fit into this one."""
+        """Starts the next piece there, in a new turn if this one has no room left."""
         assert self._turn is not None
         turn = self._turn
         turn.piece_start = position
-        if position + samples_in(self._rules.longest_piece) <= turn.speech[0].start + LONGEST_TURN:
+        if self._length(turn) + SHORTEST_LAST_PIECE < LONGEST_TURN:
             return []
         before = [Span(start, min(end, position)) for start, end in turn.speech if start < position]
         self._turn = _Turn(position, position, [Span(position, self.position)])
@@ -180,9 +181,13 @@ class Segmenter:
             start = turn.speech.pop().start
         self.position += FRAME
         turn.speech.append(Span(start, self.position))
-        if (piece := Span(turn.piece_start, self.position)).seconds >= self._rules.longest_piece:
+        piece = Span(turn.piece_start, self.position)
+        if piece.seconds >= self._rules.longest_piece or self._length(turn) >= LONGEST_TURN:
             events.append(Overlong(piece))
         return events
+
+    def _length(self, turn: _Turn) -> int:
+        return self.position - turn.speech[0].start
 
     def _is_worth_closing(self, turn: _Turn, piece: Span) -> bool:
         so_far, pause = Span(turn.speech[0].start, piece.end), self.silence / RATE
@@ -193,7 +198,7 @@ class Segmenter:
     def _keep_silent(self, turn: _Turn) -> list[Event]:
         self.position += FRAME
         enough = samples_in(self._rules.silence)
-        if self.is_paused and self.position - turn.speech[0].start >= LONG_TURN:
+        if self.is_paused and self._length(turn) >= LONG_TURN:
             return [self.end()]
         if self.silence >= enough + samples_in(self._rules.extra_if_unfinished):
             return [self.end()]

@@ -133,7 +133,7 @@ async def test_speech_without_any_pause_is_cut_between_words_by_150_seconds():
     listener = await Listener().hear(*gapped, silence(1), live=False)
     assert " ".join(listener.texts) == text_of(*range(1, 401))
     assert len(listener.texts) == 2
-    assert 135 < listener.finals[0].speech[-1].end / RATE <= 150
+    assert 139 < listener.finals[0].speech[-1].end / RATE <= 150
 
 
 def hurried(*numbers):
