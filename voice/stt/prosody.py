@@ -19,6 +19,8 @@ ABOVE_NOISE = 6
 # The detector notices a soft start this many frames late, and at worst even a loud one.
 SOFT_LATENESS, LOUD_LATENESS = 3, 24
 SHORTEST_GAP = 5
+# A lone sound this short, which the detector takes for speech this briefly at most, is no word.
+LONGEST_CLICK, DOUBTFUL = 5, 2
 PHRASE_FRAMES = 16
 """Over half a second, syllables even out, and what is left is the speaker's emphasis."""
 
@@ -85,7 +87,13 @@ def _stretches(levels: Samples, detected: Mask) -> list[tuple[int, int]]:
     voiced = detected | (is_loud & _shortly_before(detected, LOUD_LATENESS))
     frames = np.flatnonzero(is_sound & _shortly_before(voiced, SOFT_LATENESS))
     runs = np.split(frames, np.flatnonzero(np.diff(frames) > SHORTEST_GAP) + 1)
-    return [(int(run[0]), int(run[-1]) + 1) for run in runs]
+    stretches = [(int(run[0]), int(run[-1]) + 1) for run in runs]
+    words = [
+        (start, end)
+        for start, end in stretches
+        if end - start > LONGEST_CLICK or detected[start : end + SOFT_LATENESS].sum() > DOUBTFUL
+    ]
+    return words or stretches
 
 
 def _shortly_before(mask: Mask, frames: int) -> Mask:

@@ -145,6 +145,7 @@ class Transcriber:
     async def _handle(self, event: Event) -> None:
         match event:
             case Opened():
+                self._levels.forget_before(self.settled_to)  # One chunk can hold several turns.
                 self._next_interim_at = self._segmenter.position + FIRST_INTERIM_AFTER
                 await self._audience.turn_opened()
             case Cut(piece):

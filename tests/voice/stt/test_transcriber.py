@@ -193,11 +193,11 @@ def test_turns_do_not_depend_on_chunks_or_pace_and_hold_each_word_once(phrases, 
 
     async def turns(**how):
         listener = await Listener().hear(*parts, silence(1), **how)
-        return [(final.transcript.text, final.speech) for final in listener.finals]
+        return [(final.transcript.text, final.speech, final.prosody) for final in listener.finals]
 
     clean = asyncio.run(turns())
     assert asyncio.run(turns(sizes=sizes, live=live)) == clean
-    assert " ".join(text for text, _ in clean) == text_of(*range(1, next(numbers)))
+    assert " ".join(text for text, *_ in clean) == text_of(*range(1, next(numbers)))
 
 
 async def test_a_whole_recording_is_one_text_from_the_upload_lane():
@@ -245,6 +245,14 @@ async def test_an_even_voice_varies_less_than_a_lively_one():
     listener = await Listener().hear(*even, silence(1), *lively, silence(1))
     variations = [final.prosody.variation for final in listener.finals]
     assert variations[0] < 1 < 5 < variations[1]
+
+
+@pytest.mark.parametrize("chunk", [1600, 160_000])
+async def test_a_turns_sounds_hold_neither_a_click_nor_the_turn_before(chunk):
+    click = word(COUGH, 0.03)
+    parts = word(9, 1), silence(0.64), word(9, 1), silence(0.3), click, silence(1)
+    listener = await Listener().hear(*parts, sizes=[chunk])
+    assert [final.prosody.speech for final in listener.finals] == [[(0, 1.024)], [(1.632, 2.656)]]
 
 
 async def test_a_busy_server_thins_out_the_interims_but_not_the_first():
