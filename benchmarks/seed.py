@@ -38,7 +38,7 @@ def seed(sessions: int, turns: int) -> None:
             for number, (role, text) in enumerate(lines)
         )
         Delivery.objects.bulk_create(
-            Delivery(message=message, speech=_speech(), loudness=-20, loudness_variation=4)
+            Delivery(message=message, speech=_speech(), loudness_variation=4)
             for message in messages[::2]
         )
     values = {rounded_up(random.lognormvariate(-0.4, 0.5)) for _ in range(sessions // 100)}

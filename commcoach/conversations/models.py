@@ -80,7 +80,6 @@ class Message(models.Model):
                 message=self,
                 speech=prosody.speech,
                 pause_before=pause_before,
-                loudness=prosody.loudness,
                 loudness_variation=prosody.variation,
             )
 
@@ -91,7 +90,6 @@ class Delivery(models.Model):
     message = models.OneToOneField(Message, models.CASCADE, related_name="delivery")
     speech = models.JSONField(help_text="Start and end of each stretch, in seconds.")
     pause_before = models.FloatField(null=True, help_text="Since the same stream's last words.")
-    loudness = models.FloatField(help_text="dBFS")
     loudness_variation = models.FloatField(null=True, help_text="dB")
 
     class Meta:

@@ -10,6 +10,7 @@ from pydantic import Field
 from commcoach.conversations.models import Role, Session
 from commcoach.reports import wording
 from commcoach.wire import Wire
+from voice.stt.prosody import mean_variation
 
 SHORTEST_PAUSE = 0.3
 LONGEST_PAUSE = 10
@@ -81,7 +82,7 @@ def of_session(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
     counted = [turn for turn in turns if turn.words is not None]
     words = sum(turn.words or 0 for turn in counted)
     pauses = [pause for turn in turns for pause in turn.pauses]
-    varied = [(t.loudness_variation, t.seconds) for t in turns if t.loudness_variation is not None]
+    variation = mean_variation((turn.loudness_variation, turn.seconds) for turn in turns)
     return Measures(
         words_per_minute=pace(words, sum(turn.seconds for turn in counted)),
         pauses=pauses,
@@ -89,9 +90,7 @@ def of_session(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
         words=words if counted else None,
         seconds=round(sum(turn.seconds for turn in turns), 2),
         talk_share=_talk_share(rows),
-        loudness_variation=(
-            round(sum(v * s for v, s in varied) / sum(s for _, s in varied), 1) if varied else None
-        ),
+        loudness_variation=variation and round(variation, 1),
         repeated_words=_added(turn.repeated_words for turn in turns) or {},
         hedges=_added(turn.hedges for turn in turns),
         fillers=_added(turn.fillers for turn in turns),

@@ -1,6 +1,6 @@
-"""When a turn had sound and how loud it was: all that is kept of its audio."""
+"""When a turn had sound and how its loudness varied: all that is kept of its audio."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,20 +29,21 @@ PHRASE_FRAMES = 16
 class Prosody:
     speech: list[tuple[float, float]]
     """Start and end of each stretch, in seconds."""
-    loudness: float
-    """Root mean square, in dBFS."""
     variation: float | None
     """The standard deviation of the half-seconds' levels, in dB. None if there are too few."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        weights = [sum(end - start for start, end in part.speech) for part in parts]
-        varied = [(p.variation, w) for p, w in zip(parts, weights, strict=True) if p.variation]
         return cls(
             [stretch for part in parts for stretch in part.speech],
-            float(np.average([part.loudness for part in parts], weights=weights)),
-            sum(v * w for v, w in varied) / sum(w for _, w in varied) if varied else None,
+            mean_variation((p.variation, sum(b - a for a, b in p.speech)) for p in parts),
         )
+
+
+def mean_variation(turns: Iterable[tuple[float | None, float]]) -> float | None:
+    """Takes each turn's variation and its seconds."""
+    known = [(variation, seconds) for variation, seconds in turns if variation is not None]
+    return sum(v * s for v, s in known) / sum(s for _, s in known) if known else None
 
 
 class Levels:
@@ -71,7 +72,6 @@ class Levels:
         phrases = spoken[: len(spoken) // PHRASE_FRAMES * PHRASE_FRAMES].reshape(-1, PHRASE_FRAMES)
         return Prosody(
             [(self._seconds(start), self._seconds(end)) for start, end in stretches],
-            float(_decibels(spoken.mean())),
             float(_decibels(phrases.mean(axis=1)).std()) if len(phrases) >= 3 else None,
         )
 
