@@ -123,6 +123,7 @@ class Turn(models.Model):
     next_seq = models.PositiveBigIntegerField(help_text="The chunk in which the turn's audio ends.")
     next_offset = models.PositiveIntegerField(help_text="Bytes of that chunk that it covers.")
     confidence = models.FloatField()
+    words = models.JSONField(null=True, help_text="Text, start and end, if the stream asked.")
     first_interim_ms = models.PositiveIntegerField(null=True)
     final_ms = models.PositiveIntegerField()
     posted_as = models.CharField(

@@ -7,6 +7,7 @@ from commcoach.listening.seats import Seat, TakenOver
 from commcoach.listening.stopwatch import Latencies
 from commcoach.replying import ledger
 from voice.stt.transcriber import Final
+from voice.stt.words import TimedWord, Word
 
 
 @transaction.atomic
@@ -17,8 +18,7 @@ def store_final(
     position: Position,
     latencies: Latencies,
     pause_before: float | None,
-    *,
-    answered: bool,
+    options: messages.Open,
 ) -> tuple[Turn, Reply | None]:
     """The message, the stream's position and the reply: all of them, or none."""
     session.lock()
@@ -39,10 +39,17 @@ def store_final(
         next_seq=position.seq,
         next_offset=position.offset,
         confidence=final.transcript.confidence,
+        words=_from_the_turns_start(final) if options.words else None,
         first_interim_ms=latencies.first_interim_ms,
         final_ms=latencies.final_ms,
     )
-    return turn, ledger.open_reply_or_its_refusal(message) if answered else None
+    return turn, ledger.open_reply_or_its_refusal(message) if options.reply else None
+
+
+def _from_the_turns_start(final: Final) -> list[Word]:
+    """The stream's own clock starts again with each socket, so it would mean nothing."""
+    began = final.prosody.speech[0][0]
+    return [word.later(-began) for word in final.transcript.words]
 
 
 def final_message(turn: Turn) -> messages.Final:
@@ -52,4 +59,5 @@ def final_message(turn: Turn) -> messages.Final:
         confidence=round(turn.confidence, 3),
         language=turn.message.language,
         settled=max(0, turn.next_seq - 1),
+        words=turn.words and [TimedWord.of(Word(*word)) for word in turn.words],
     )

@@ -7,6 +7,7 @@ from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
 
 from commcoach.wire import ClientId, Wire
 from voice.failure import Failure, explain_invalid
+from voice.stt.words import TimedWord
 
 Seq = Annotated[int, Field(ge=0, le=2**53, strict=True)]
 
@@ -25,6 +26,7 @@ class Open(Wire):
     sample_rate: int = 16_000
     channels: int = 1
     reply: bool = True
+    words: bool = False
     stream_id: ClientId | None = None
     last_segment_id: ClientId | None = None
 
@@ -92,6 +94,7 @@ class Final(Wire):
     confidence: float
     language: str
     settled: int
+    words: list[TimedWord] | None = None
 
 
 class Error(Wire):

@@ -75,9 +75,10 @@ class Stream:
             limits.commcoach_max_unsettled_seconds,
             seat.resume_at,
         )
-        self.turns = Turns(services, session, seat, self._chunks, send, answered=options.reply)
+        self.turns = Turns(services, session, seat, self._chunks, send, options)
         self._converter = PcmConverter(options.sample_rate, options.channels)
-        self.recogniser = PacedRecogniser(Briefed(services.recogniser, session.instance.hints()))
+        briefed = Briefed(services.recogniser, session.instance.hints(), options.words)
+        self.recogniser = PacedRecogniser(briefed)
         self._transcriber = Transcriber(
             self.recogniser,
             self.turns,

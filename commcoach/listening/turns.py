@@ -36,15 +36,14 @@ class Turns:
         seat: Seat,
         chunks: Chunks,
         send: Send,
-        *,
-        answered: bool,
+        options: messages.Open,
     ) -> None:
         self._services = services
         self._session = session
         self._seat = seat
         self._chunks = chunks
         self._send = send
-        self._answered = answered
+        self._options = options
         self.floor = Floor(services.bus, session)
         self.stopwatch = Stopwatch()
         self.last_spoken_at = time.monotonic()
@@ -88,7 +87,7 @@ class Turns:
             position,
             latencies,
             pause_before,
-            answered=self._answered,
+            self._options,
         )
         _measure(final, latencies)
         if reply:

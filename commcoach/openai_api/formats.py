@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from voice.languages import AUTO, english_name
 from voice.stt.recogniser import Recognition
 from voice.stt.turn import Transcript
-from voice.stt.words import Word
+from voice.stt.words import TimedWord, Word
 
 Format = Literal["json", "text", "verbose_json", "srt", "vtt"]
 
@@ -31,12 +31,6 @@ _SHORTEST_SECONDS = 0.1
 
 class Plain(BaseModel):
     text: str
-
-
-class TimedWord(BaseModel):
-    word: str
-    start: float
-    end: float
 
 
 class Segment(BaseModel):
@@ -70,14 +64,12 @@ def render(transcript: Transcript, seconds: float, wanted: Format, *, with_words
     segments = _segments(transcript.pieces)
     if wanted != "verbose_json":
         return _subtitles(segments, wanted)
-    words = [word for piece in transcript.pieces for word in piece.words]
-    timed = [TimedWord(word=word.text.strip(), start=word.start, end=word.end) for word in words]
     return Verbose(
         text=transcript.text,
         language="" if transcript.language == AUTO else english_name(transcript.language).lower(),
         duration=round(seconds, 2),
         segments=segments,
-        words=timed if with_words else None,
+        words=[TimedWord.of(word) for word in transcript.words] if with_words else None,
     ).model_dump_json(exclude_none=True)
 
 
@@ -87,7 +79,7 @@ def _segments(pieces: Sequence[Recognition]) -> list[Segment]:
         Segment(
             id=number,
             seek=round(100 * piece.words[0].start),
-            start=words[0].start,
+            start=round(words[0].start, 2),
             end=round(max(words[-1].end, words[0].start + _SHORTEST_SECONDS), 2),
             text=_text(words),
             avg_logprob=piece.log_probability / piece.tokens,

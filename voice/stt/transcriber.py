@@ -177,6 +177,7 @@ class Transcriber:
     async def _end_turn(self, ended: Ended) -> None:
         transcript = await self._recognise_up_to(ended.last_piece)
         prosody = self._levels.prosody(ended.speech)
+        transcript = transcript.fitted_to(prosody.speech)
         final = Final(self._turn.id, transcript, ended.speech, prosody, self.settled_to)
         self._turn = self._new_turn()
         await self._audience.turn_ended(final)

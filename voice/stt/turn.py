@@ -4,7 +4,9 @@ import asyncio
 import math
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Self
 
 import structlog
 
@@ -13,6 +15,7 @@ from voice.failure import Failure
 from voice.stt.cuts import without_its_unsure_end
 from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
 from voice.stt.segmenter import Span
+from voice.stt.words import Word, fitted
 from voice.tasks import cancel
 
 log = structlog.get_logger()
@@ -25,6 +28,15 @@ class Transcript:
     confidence: float
     """The geometric mean of the tokens' probabilities."""
     pieces: Sequence[Recognition]
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for piece in self.pieces for word in piece.words]
+
+    def fitted_to(self, speech: Sequence[tuple[float, float]]) -> Self:
+        words = iter(fitted(self.words, speech))
+        pieces = [replace(p, words=list(islice(words, len(p.words)))) for p in self.pieces]
+        return replace(self, pieces=pieces)
 
 
 def join(pieces: Sequence[Recognition], language: str) -> Transcript:

@@ -1,7 +1,7 @@
 """A whole recording, through the same steps as live speech."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from voice.audio import RATE, Samples, samples_in
 from voice.stt.activity import Detector, SpeechDetector
@@ -10,7 +10,6 @@ from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Final, Transcriber
 from voice.stt.turn import Transcript, join
-from voice.stt.words import fitted
 
 # Nobody waits for the last piece alone, so long pieces are cheaper and give more context.
 _RULES = Rules(silence=2, extra_if_unfinished=0, cuts=((12, 0.4), (20, 0.16)), longest_piece=26)
@@ -67,11 +66,7 @@ async def transcribe(
     finally:
         await transcriber.close()
     progress(len(recording) / RATE)
-    pieces = [
-        replace(piece, words=fitted(piece.words, final.prosody.speech))
-        for final in collector.finals
-        for piece in final.transcript.pieces
-    ]
+    pieces = [piece for final in collector.finals for piece in final.transcript.pieces]
     prosodies = [final.prosody for final in collector.finals]
     prosody = Prosody.joined(prosodies) if prosodies else None
     return Transcription(**vars(join(pieces, language)), prosody=prosody)

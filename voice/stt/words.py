@@ -3,6 +3,7 @@ from itertools import accumulate
 from typing import NamedTuple, Self
 
 from faster_whisper.tokenizer import Tokenizer
+from pydantic import BaseModel
 
 from voice.languages import WITHOUT_SPACES, has_words
 
@@ -18,6 +19,18 @@ class Word(NamedTuple):
 
     def later(self, seconds: float) -> Self:
         return self._replace(start=self.start + seconds, end=self.end + seconds)
+
+
+class TimedWord(BaseModel):
+    """A word as clients get it."""
+
+    word: str
+    start: float
+    end: float
+
+    @classmethod
+    def of(cls, word: Word) -> Self:
+        return cls(word=word.text.strip(), start=round(word.start, 2), end=round(word.end, 2))
 
 
 def timed_words(tokenizer: Tokenizer, tokens: list[int], first_frames: Sequence[int]) -> list[Word]:
@@ -49,6 +62,6 @@ def fitted(words: Sequence[Word], speech: Sequence[tuple[float, float]]) -> list
     for word in words:
         start, end = max(speech, key=lambda s: min(s[1], word.end) - max(s[0], word.start))
         start = max(start, result[-1].end) if result else start
-        times = (round(max(start, min(end, at)), 2) for at in (word.start, word.end))
+        times = (max(start, min(end, at)) for at in (word.start, word.end))
         result.append(Word(word.text, *times))
     return result

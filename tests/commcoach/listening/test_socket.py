@@ -46,6 +46,24 @@ async def test_dictation_stores_finals_and_starts_no_reply(owner, session):
     assert not Reply.objects.exists()
 
 
+async def test_word_times_come_on_request_from_each_turns_start_and_survive_a_resume(
+    owner, session
+):
+    first = await owner.stream(session, words=True, streamId="a")
+    await first.say(np.concatenate([sentence(1), sentence(*range(2, 52))]))
+    earlier, final = await first.next("final"), await first.next("final")
+    assert [word["word"] for word in final["words"]] == final["text"].split()
+    times = [[word["start"], word["end"]] for word in final["words"]]
+    assert np.allclose(times, 0.36 * np.arange(50)[:, None] + [0, 0.3], atol=0.04)
+
+    second = await owner.stream(session, streamId="a", lastSegmentId=earlier["segmentId"])
+    assert await second.next("final") == final
+    await second.finish()
+    plain = await owner.stream(session)
+    await plain.say(sentence(*range(1, 50)))
+    assert "words" not in await plain.next("final")
+
+
 async def test_repeated_chunks_are_acked_and_ignored_and_gaps_are_tolerated(owner, session):
     speech = await owner.stream(session)
     for seq, number in (0, 1), (0, 2), (7, 3), (0, 1):

@@ -21,7 +21,8 @@ const MOST_FAILURES_IN_A_ROW = 5;
 
 /**
  * @typedef {{code: string, message: string, willRetry?: boolean}} StreamError
- * @typedef {{segmentId: string, text: string, confidence?: number}} Segment
+ * @typedef {{word: string, start: number, end: number}} TimedWord
+ * @typedef {{segmentId: string, text: string, confidence?: number, words?: TimedWord[]}} Segment
  *
  * @typedef {object} StreamHandlers
  * @property {(status: {state: string, label: string}) => void} [onStatus] On each connection.
@@ -35,6 +36,7 @@ const MOST_FAILURES_IN_A_ROW = 5;
  * @property {number} sampleRate
  * @property {string} [language]
  * @property {boolean} [reply]
+ * @property {boolean} [words] Whether finals carry word timestamps.
  * @property {string} [baseUrl] The server, if it is not the page's own.
  * @property {() => string} [token] The session's current token, for a page without our login.
  */
@@ -120,14 +122,14 @@ class SttStream {
   }
 
   #connect() {
-    const { sampleRate, language, reply, baseUrl, token } = this.#options;
+    const { sampleRate, language, reply, words, baseUrl, token } = this.#options;
     const url = new URL(this.#path, baseUrl ?? location.href);
     url.protocol = url.protocol.replace("http", "ws");
     if (token) url.searchParams.set("token", token());
     const socket = new WebSocket(url);
     this.#socket = socket;
     const position = { streamId: this.#streamId, lastSegmentId: this.#lastSegmentId };
-    const open = { type: "open", codec: "pcm16", channels: 1, sampleRate, language, reply };
+    const open = { type: "open", codec: "pcm16", channels: 1, sampleRate, language, reply, words };
     socket.onopen = () => socket.send(JSON.stringify({ ...open, ...position }));
     socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     socket.onclose = () => this.#lost("server");
