@@ -6,6 +6,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 from voice.config import CommaSeparated, DataConfig
 
 BackendName = Literal["elevenlabs", "omnivoice", "piper"]
+CLONING: tuple[BackendName, ...] = ("omnivoice",)
+"""The backends that are sent an avatar's recording."""
 SocketUrl = Annotated[str, Field(pattern=r"^(|wss?://.+)$")]
 
 

@@ -17,7 +17,7 @@ from voice.tts.backends.piper import PiperConfig, PiperEngine, say
 from voice.tts.backends.remote import RemoteSynthesiser
 from voice.tts.backends.worker import WorkerSynthesiser
 from voice.tts.chain import Chain
-from voice.tts.config import BackendName, TtsConfig
+from voice.tts.config import CLONING, BackendName, TtsConfig
 from voice.tts.synthesiser import Reference, Synthesiser
 
 KnownVoices = Callable[[], Iterable[Reference]]
@@ -36,7 +36,7 @@ def backend_names(config: TtsConfig) -> list[BackendName]:
 
 def build_chain(config: TtsConfig, bus: Bus, stack: AsyncExitStack) -> Chain:
     backends = [
-        _under_deadlines(name, RemoteSynthesiser(name, config, clones=name == "omnivoice"), config)
+        _under_deadlines(name, RemoteSynthesiser(name, config, clones=name in CLONING), config)
         if config.remote(name)[0]
         else local_backend(name, config, bus, stack)
         for name in backend_names(config)

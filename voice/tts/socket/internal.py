@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from voice.sockets import headers_of
 from voice.tts.backend import Backend
-from voice.tts.config import TtsConfig
+from voice.tts.config import CLONING, TtsConfig
 from voice.tts.socket.handler import SynthesisSocket
 from voice.tts.socket.request import Start
 from voice.tts.synthesiser import Reference, SynthesisError, Utterance, Voice
@@ -48,7 +48,7 @@ class InternalSocket(SynthesisSocket):
     async def complete_request(self, start: Start) -> tuple[Voice, str]:
         if not start.avatar_id:
             raise SynthesisError("MISSING_REQUIRED_FIELD", "avatar_id is missing.")
-        reference = self._reference(start) if self.backend.name == "omnivoice" else None
+        reference = self._reference(start) if self.backend.name in CLONING else None
         return Voice(start.avatar_id, start.elevenlabs_voice_id, reference), start.language()
 
     async def stream(self, utterance: Utterance, *, debug: bool) -> dict[str, Any]:
