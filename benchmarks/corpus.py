@@ -18,6 +18,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 from voice.audio import RATE, Samples
 from voice.recordings import decode_recording
+from voice.stt.activity import CONTINUES_AT, FRAME, probabilities_in
 
 NOISE = "none"
 """The manifest's language for recordings without words."""
@@ -86,8 +87,15 @@ def read_corpus(folder: Path) -> list[Recording]:
         ]
 
 
+def without_pauses(samples: Samples) -> Samples:
+    """Leaves 64 ms of each, which is too little for a cut."""
+    is_kept = np.convolve(probabilities_in(samples) >= CONTINUES_AT, np.ones(3), "same") > 0
+    return samples[np.repeat(is_kept, FRAME)[: len(samples)]]
+
+
 def words(text: str, language: str) -> list[str]:
     text = re.sub(r"[()\[\]]", " ", text)  # The normalisers would drop the words in between.
+    text = text.replace("ё", "\N{CYRILLIC SMALL LETTER IE}")  # Russian writes it either way.
     normalised: str = (_ENGLISH if language == "en" else _ANY_LANGUAGE)(text)
     return normalised.split()
 

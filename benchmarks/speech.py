@@ -4,9 +4,11 @@ import argparse
 import asyncio
 import random
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
+import numpy as np
 from faster_whisper import WhisperModel
 from tqdm import tqdm
 
@@ -18,13 +20,15 @@ from benchmarks.corpus import (
     compare,
     longest_gap,
     read_corpus,
+    without_pauses,
 )
 from benchmarks.deployment import temporary_deployment
 from benchmarks.figures import Latencies
 from benchmarks.speaker import Heard, Speaker
+from voice.audio import Samples
 from voice.stt.engine import SttConfig, WhisperEngine
 
-PARTS = ("sentences", "talks", "noise")
+PARTS = ("sentences", "talks", "hurried", "noise")
 
 
 @dataclass(frozen=True)
@@ -43,16 +47,19 @@ class Bench:
         folder = engine.fetch(engine.models_for("en")[0])
         self._stock = WhisperModel(str(folder), engine.device, cpu_threads=config.stt_threads)
 
-    async def hear(self, recording: Recording, language: str) -> Heard:
+    async def hear(self, samples: Samples, language: str) -> Heard:
         session = await self._speaker.new_session(language)
-        return await self._speaker.say(session, recording.samples, paced=self.paced)
+        return await self._speaker.say(session, samples, paced=self.paced)
 
-    async def run(self, recordings: Sequence[Recording]) -> list[Result]:
+    async def run(
+        self, recordings: Sequence[Recording], edit: Callable[[Samples], Samples] = np.asarray
+    ) -> list[Result]:
         """The two take turns, so that neither has the cores at the other's expense."""
         results = []
         for recording in tqdm(recordings, leave=False, disable=None):
-            heard = await self.hear(recording, recording.language)
-            segments, _ = self._stock.transcribe(recording.samples, recording.language, beam_size=1)
+            samples = edit(recording.samples)
+            heard = await self.hear(samples, recording.language)
+            segments, _ = self._stock.transcribe(samples, recording.language, beam_size=1)
             text = "".join(segment.text for segment in segments)
             results.append(Result(recording, heard, text))
         return results
@@ -74,19 +81,20 @@ async def sentences(bench: Bench, recordings: Sequence[Recording], language: str
         print(Latencies.of(recordings, [result.heard for result in results]))
 
 
-async def talk(bench: Bench, recording: Recording) -> None:
-    [result] = await bench.run([recording])
+async def talk(bench: Bench, recording: Recording, *, hurried: bool) -> None:
+    [result] = await bench.run([recording], without_pauses if hurried else np.asarray)
     errors = compare([recording], [result.heard.text])
-    print(f"{recording.path.name}: {recording.seconds:.0f} s, word errors {error_rates([result])}")
+    title = f"{recording.path.name}: {recording.seconds:.0f} s{' less its pauses' * hurried}"
+    print(f"{title}, word errors {error_rates([result])}")
     print(f"  finals: {len(result.heard.finals)}; words dropped: {errors.deletions}", end="; ")
     print(f"added: {errors.insertions}; most in a row: {longest_gap(errors)}")
-    if bench.paced:
+    if bench.paced and not hurried:
         delay = result.heard.finals[-1][0] - recording.speech_span[1]
         print(f"  last final after speech ends: {delay * 1000:.0f} ms")
 
 
 async def noise(bench: Bench, recordings: Sequence[Recording], language: str) -> None:
-    invented = {r.path.name: (await bench.hear(r, language)).text for r in recordings}
+    invented = {r.path.name: (await bench.hear(r.samples, language)).text for r in recordings}
     invented = {name: text for name, text in invented.items() if text}
     print(f"noise heard as {language}: finals for {len(invented)} of {len(recordings)} files")
     for name, text in invented.items():
@@ -101,9 +109,9 @@ async def measure(bench: Bench, options: argparse.Namespace) -> None:
         short = [recording for recording in spoken if recording.seconds < TALK_SECONDS]
         if "sentences" in options.parts and short:
             await sentences(bench, short[: options.clips], language)
-        for recording in spoken if "talks" in options.parts else ():
-            if recording.seconds >= TALK_SECONDS:
-                await talk(bench, recording)
+        for recording, part in product(spoken, ("talks", "hurried")):
+            if part in options.parts and recording.seconds >= TALK_SECONDS:
+                await talk(bench, recording, hurried=part == "hurried")
         if "noise" in options.parts:
             await noise(bench, [r for r in corpus if r.language == NOISE], language)
         sys.stdout.flush()

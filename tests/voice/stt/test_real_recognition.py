@@ -5,11 +5,10 @@ import asyncio
 import numpy as np
 import pytest
 
-from benchmarks.corpus import NOISE, compare, longest_gap
+from benchmarks.corpus import NOISE, compare, longest_gap, without_pauses
 from tests.support.fakes import silence
 from tests.support.models import english, speech
 from voice.audio import RATE
-from voice.stt.activity import CONTINUES_AT, FRAME, probabilities_in
 from voice.stt.recogniser import Clip, Lane
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
@@ -116,9 +115,7 @@ async def test_the_longest_real_talk_loses_and_repeats_nothing_at_the_cuts(whisp
 
 async def test_a_real_talk_without_its_pauses_is_cut_after_sentences_and_clauses(whisper, corpus):
     talk = max(corpus, key=lambda recording: recording.seconds)
-    is_voiced = np.convolve(probabilities_in(talk.samples) >= CONTINUES_AT, np.ones(2), "same") > 0
-    hurried = talk.samples[np.repeat(is_voiced, FRAME)[: len(talk.samples)]]
-    heard = await finals(whisper, hurried, language=talk.language)
+    heard = await finals(whisper, without_pauses(talk.samples), language=talk.language)
     errors = compare([talk], [" ".join(final.text for final in heard)])
     assert errors.wer < 0.1
     assert longest_gap(errors) <= 2
