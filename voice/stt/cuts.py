@@ -5,14 +5,15 @@ word or clause, Whisper completes it or leaves it out. So the words decide, and 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import regex
 
 from voice.audio import RATE, Samples, samples_in
 from voice.stt.recogniser import Recognition
-from voice.stt.words import Word
+from voice.stt.words import LONGEST_WORD, Word
 
 SEARCHED_SECONDS = 8
 UNSURE_SECONDS = 1
@@ -22,38 +23,45 @@ SLACK_SECONDS = 0.06
 LONGEST_GAP_SECONDS = 0.5
 """What lies further behind a word is speech that Whisper skipped."""
 
-_SENTENCE_ENDS = (*".?!", "\N{IDEOGRAPHIC FULL STOP}", "\N{DEVANAGARI DANDA}")
-_CLAUSE_ENDS = (*",;:", "\N{FULLWIDTH COMMA}", "\N{IDEOGRAPHIC COMMA}", "\N{ARABIC COMMA}")
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\W*$")
+_CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}\W*$")
 _FRAME = samples_in(0.01)
 _GAP_FRAMES = 7
 
 
 def without_its_unsure_end(samples: Samples, heard: Recognition) -> tuple[Recognition, int]:
     """For a clip that stops in mid-speech: the part to keep, and where the rest begins."""
-    position, count = _best_place(samples, heard.words)
+    latest = len(samples) / RATE - UNSURE_SECONDS
+    earliest = max(latest / 3, latest - SEARCHED_SECONDS)
+    if places := list(_places_after_words(samples, heard.words, earliest, latest)):
+        _, count, position = max(places)
+    else:
+        count = sum(word.end < earliest for word in heard.words)
+        if count:  # What follows them may be speech that Whisper skipped.
+            at = heard.words[count - 1].end + SLACK_SECONDS
+        else:  # A first word ends where Whisper says, but is timed with the noise before it.
+            at = min([latest, *(word.end for word in heard.words)]) - LONGEST_WORD
+        at = max(earliest / 2, at)
+        _, position = _quietest(samples, at, at + LONGEST_GAP_SECONDS)
     words = heard.words[:count]
     return replace(heard, text="".join(word.text for word in words), words=words), position
 
 
-def _best_place(samples: Samples, words: Sequence[Word]) -> tuple[int, int]:
-    """Its position and the number of words before it."""
-    latest = len(samples) / RATE - UNSURE_SECONDS
-    earliest = max(latest / 3, latest - SEARCHED_SECONDS)
-    places = []
+def _places_after_words(
+    samples: Samples, words: Sequence[Word], earliest: float, latest: float
+) -> Iterator[tuple[tuple[bool, bool, float], int, int]]:
+    """Each one's rank, the number of words before it, and its position."""
     for count, word in enumerate(words, 1):
-        if earliest <= word.end <= latest:
-            following = words[count].start if count < len(words) else math.inf
-            if following - word.end <= LONGEST_GAP_SECONDS:
-                gap = following - SLACK_SECONDS, following + SLACK_SECONDS
-            else:
-                gap = word.end + SLACK_SECONDS, word.end + LONGEST_GAP_SECONDS
-            level, position = _quietest(samples, *gap)
-            rank = word.text.endswith(_SENTENCE_ENDS), word.text.endswith(_CLAUSE_ENDS), -level
-            places.append((rank, (position, count)))
-    if places:
-        return max(places)[1]
-    _, position = _quietest(samples, earliest, latest)
-    return position, sum(word.start < position / RATE for word in words)
+        if not earliest <= word.end <= latest or word.end - word.start > LONGEST_WORD:
+            continue
+        following = words[count].start if count < len(words) else math.inf
+        if following - word.end <= LONGEST_GAP_SECONDS:
+            gap = following - SLACK_SECONDS, following + SLACK_SECONDS
+        else:
+            gap = word.end + SLACK_SECONDS, word.end + LONGEST_GAP_SECONDS
+        level, position = _quietest(samples, *gap)
+        rank = bool(_SENTENCE_END.search(word.text)), bool(_CLAUSE_END.search(word.text)), -level
+        yield rank, count, position
 
 
 def _quietest(samples: Samples, earliest: float, latest: float) -> tuple[float, int]:

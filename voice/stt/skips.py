@@ -7,11 +7,9 @@ import numpy as np
 
 from voice.audio import RATE, Samples
 from voice.stt.activity import FRAME, OPENS_AT, probabilities_in
-from voice.stt.words import Word
+from voice.stt.words import LONGEST_WORD, Word
 
 SHORTEST_CLIP = 5 * RATE
-LONGEST_WORD = 2
-"""Seconds of speech. The longest real words take 1.6."""
 
 _FRAMES_A_SECOND = RATE / FRAME
 _PAUSE_FRAMES = 8

@@ -31,12 +31,12 @@ class _Collector:
     def __init__(self, recogniser: Recogniser, progress: Progress) -> None:
         self._recogniser = recogniser
         self._progress = progress
-        self._done = 0
+        self._done = self.fed = 0
         self.finals: list[Final] = []
 
     async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
         recognition = await self._recogniser.recognise(clip, lane)
-        self._done += len(clip.samples)
+        self._done = min(self._done + len(clip.samples), self.fed)  # Clips can overlap.
         self._progress(self._done / RATE)
         return recognition
 
@@ -61,6 +61,7 @@ async def transcribe(
     transcriber = Transcriber(collector, collector, language, _RULES, Lane.UPLOAD, new_detector)
     try:
         for start in range(0, len(recording), _STEP):
+            collector.fed = min(start + _STEP, len(recording))
             await transcriber.feed(recording[start : start + _STEP])
         await transcriber.commit()
     finally:

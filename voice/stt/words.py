@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from voice.languages import WITHOUT_SPACES, has_words
 
 ENCODER_FRAMES_A_SECOND = 50
+LONGEST_WORD = 2
+"""Seconds. The longest real words take 1.6, but Whisper adds any noise or skipped speech."""
 _CLOSING = ("?", "!", ":", ";", "%", "...")
 
 

@@ -23,6 +23,7 @@ from voice.stt.recogniser import Lane, Recognition
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
 from voice.stt.whole import transcribe
+from voice.stt.words import Word
 
 pytestmark = pytest.mark.usefixtures("no_tasks_left")
 
@@ -136,6 +137,23 @@ async def test_speech_without_any_pause_is_cut_between_words_by_150_seconds():
     assert 139 < listener.finals[0].speech[-1].end / RATE <= 150
 
 
+async def test_a_forced_cut_just_before_the_turns_limit_leaves_no_sliver():
+    listener = Listener(longest_piece=149.8)
+    await listener.hear(hurried(*range(1, 280)), silence(1), live=False)
+    assert " ".join(listener.texts) == text_of(*range(1, 280))
+    assert min(len(clip.samples) for clip in listener.recogniser.clips(Lane.FINAL)) > 2.5 * RATE
+
+
+async def test_words_are_timed_inside_the_speech_even_if_the_recogniser_adds_the_lead_in():
+    async def recognise(clip, lane):
+        return Recognition(" Yes", "en", -0.1, 1, words=[Word(" Yes", 0, 9)])
+
+    listener = Listener()
+    listener.recogniser.recognise = recognise
+    await listener.hear(silence(3.2), word(1, 0.32), silence(1))
+    assert listener.finals[0].transcript.words == [(" Yes", 3.2, 3.52)]
+
+
 def hurried(*numbers):
     """The stop inside each word is longer than the gap after it, and neither is a pause."""
     parts = [(word(n), silence(0.12), word(SUFFIX, 0.1), silence(0.04)) for n in numbers]
@@ -205,6 +223,14 @@ async def test_a_whole_recording_is_one_text_from_the_upload_lane():
     recording = np.concatenate([sentence(1, 2, then=5), sentence(3, then=0)])
     assert (await transcribe(reader, recording, "en", LevelDetector)).text == "w1 w2 w3"
     assert {lane for lane, _ in reader.jobs} == {Lane.UPLOAD}
+
+
+async def test_a_recordings_progress_only_grows_and_never_passes_its_length():
+    recording, reported = hurried(*range(1, 200)), []
+    heard = await transcribe(WordReader(), recording, "en", LevelDetector, reported.append)
+    assert heard.text == text_of(*range(1, 200))
+    assert reported == sorted(reported)
+    assert reported[-1] == len(recording) / RATE > reported[2]
 
 
 @pytest.mark.parametrize(
