@@ -138,9 +138,9 @@ async def test_speech_without_any_pause_is_cut_between_words_by_150_seconds():
 
 
 async def test_a_forced_cut_just_before_the_turns_limit_leaves_no_sliver():
-    listener = Listener(longest_piece=149.8)
-    await listener.hear(hurried(*range(1, 280)), silence(1), live=False)
-    assert " ".join(listener.texts) == text_of(*range(1, 280))
+    listener, numbers = Listener(longest_piece=149.8), [*range(1, 265), 498, *range(265, 280)]
+    await listener.hear(hurried(*numbers), silence(1), live=False)
+    assert " ".join(listener.texts) == text_of(*numbers)
     assert min(len(clip.samples) for clip in listener.recogniser.clips(Lane.FINAL)) > 2.5 * RATE
 
 
