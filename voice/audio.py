@@ -37,6 +37,14 @@ def to_wav(pcm: bytes, rate: int) -> bytes:
     return file.getvalue()
 
 
+def mixed(channels: Samples) -> Samples:
+    """Their mean, unless they cancel out, as a microphone on the wrong cable makes them do."""
+    total = channels.sum(axis=0)
+    cancels = len(channels) == 2 and 10 * np.square(total).sum() < np.square(channels).sum()
+    mono: Samples = channels[0] if cancels else total / len(channels)
+    return mono
+
+
 class PcmConverter:
     """Converts PCM to mono at another rate, wherever the chunks happen to be cut."""
 
@@ -51,7 +59,7 @@ class PcmConverter:
         self._partial_frame = pcm[whole:]
         mono = from_pcm(pcm[:whole])
         if self._channels > 1:
-            mono = mono.reshape(-1, self._channels).mean(axis=1)
+            mono = mixed(mono.reshape(-1, self._channels).T)
         return self._resampler.resample_chunk(mono) if self._resampler else mono
 
     def flush(self) -> Samples:

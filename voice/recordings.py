@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import count, groupby
 from typing import IO
 
 import av
@@ -7,47 +7,61 @@ import numpy as np
 import soxr
 from av.container import InputContainer
 
-from voice.audio import NO_SAMPLES, RATE, Samples
+from voice.audio import NO_SAMPLES, RATE, Samples, mixed
 from voice.failure import Failure
 
 # Playlists and concat lists are absent on purpose: they make FFmpeg open other files and URLs.
-_CONTAINERS = "wav,w64,mp3,ogg,matroska,webm,mov,mp4,m4a,flac,aac,aiff,caf,amr"
+_CONTAINERS = "wav,w64,mp3,ogg,matroska,webm,mov,mp4,m4a,flac,aac,aiff,caf,amr,mpeg"
 _BAD_PACKETS = 3
+_MOST_TRACKS = 6
+_SILENT, _FAR_TOO_LOUD = 0.001, 100
 
 
 def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> Samples:
     """Reads a recording of any common format, whatever its name or content type claims."""
-    parts: list[Samples] = []
-    length = 0.0
     try:
-        with av.open(
-            file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-        ) as container:
-            if not container.streams.audio:
-                raise Failure("unsupported_format", "The file has no audio track.")
-            # Files that were joined can change their rate on the way.
-            for own_rate, frames in groupby(_frames(container), lambda frame: frame.sample_rate):
-                resampler = soxr.ResampleStream(own_rate, rate, 1)
-                for frame in frames:
-                    parts.append(resampler.resample_chunk(_mono(frame)))
-                    if (length := length + frame.samples / own_rate) > max_seconds:
-                        problem = f"The recording is longer than {max_seconds:g} seconds."
-                        raise Failure("limit_exceeded", problem)
-                parts.append(resampler.resample_chunk(NO_SAMPLES, last=True))
+        for track in count():
+            with av.open(
+                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
+            ) as container:
+                if not container.streams.audio:
+                    raise Failure("unsupported_format", "The file has no audio track.")
+                samples = _decode(_frames(container, track), max_seconds, rate)
+                peak = max(samples.max(initial=0), -samples.min(initial=0))
+                # A screen recorder may keep the microphone on a track after an unused one.
+                if peak > _SILENT or track + 1 == min(len(container.streams.audio), _MOST_TRACKS):
+                    break
+            file.seek(0)
     except (av.FFmpegError, ValueError, OSError) as error:
         raise Failure(
             "unsupported_format",
             "The file is not audio, or it is damaged. Send WAV, MP3, Ogg, WebM, M4A or FLAC.",
         ) from error
-    if not parts:
+    if not len(samples):
         raise Failure("unsupported_format", "The recording is empty.")
+    if peak > _FAR_TOO_LOUD:  # Integers that were saved as floats without scaling.
+        samples /= peak
+    return samples
+
+
+def _decode(frames: Iterator[av.AudioFrame], max_seconds: float, rate: int) -> Samples:
+    parts, length = [NO_SAMPLES], 0.0
+    # Files that were joined can change their rate on the way.
+    for own_rate, run in groupby(frames, lambda frame: frame.sample_rate):
+        resampler = soxr.ResampleStream(own_rate, rate, 1)
+        for frame in run:
+            parts.append(resampler.resample_chunk(_mono(frame)))
+            if (length := length + frame.samples / own_rate) > max_seconds:
+                problem = f"The recording is longer than {max_seconds:g} seconds."
+                raise Failure("limit_exceeded", problem)
+        parts.append(resampler.resample_chunk(NO_SAMPLES, last=True))
     return np.concatenate(parts)
 
 
-def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
+def _frames(container: InputContainer, track: int) -> Iterator[av.AudioFrame]:
     """Tags and cut-off ends make a bad packet or two in sound files. More would lose words."""
     bad_packets = 0
-    for packet in container.demux(container.streams.audio[0]):
+    for packet in container.demux(container.streams.audio[track]):
         try:
             yield from packet.decode()
         except av.InvalidDataError:
@@ -59,8 +73,7 @@ def _mono(frame: av.AudioFrame) -> Samples:
     """FFmpeg's own downmix drops some channels, and refuses layouts that it cannot name."""
     values = frame.to_ndarray()
     channels = values if frame.format.is_planar else values.reshape(frame.samples, -1).T
-    mono: Samples = channels.mean(axis=0, dtype=np.float32)
-    if values.dtype.kind == "f":
-        return mono
-    full_scale = np.float32(2 ** (frame.format.bits - 1))
-    return mono / full_scale - np.float32(values.dtype.kind == "u")
+    samples = channels.astype(np.float32)
+    if values.dtype.kind != "f":
+        samples = samples / 2 ** (frame.format.bits - 1) - (values.dtype.kind == "u")
+    return mixed(samples)

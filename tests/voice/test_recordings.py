@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support.models import encode, english, speech
-from voice.audio import RATE
+from voice.audio import RATE, PcmConverter, to_pcm
 from voice.failure import Failure
 from voice.recordings import decode_recording
 from voice.stt.whole import transcribe
@@ -40,9 +40,28 @@ def with_unknown_length(wav):
 def on_one_channel(samples, channel, of):
     channels = np.zeros((len(samples), of), "<i2")
     channels[:, channel] = samples * 32767
+    return as_wav(channels)
+
+
+def in_opposite_phase(samples):
+    return (np.stack([samples, -samples], axis=1) * 32767).astype("<i2")
+
+
+def after_a_silent_track(samples):
+    file = io.BytesIO()
+    with av.open(file, "w", "matroska") as output:
+        tracks = [output.add_stream("aac", RATE, layout="mono") for _ in range(2)]
+        for gain, track in enumerate(tracks):
+            frame = av.AudioFrame.from_ndarray(gain * samples[None], "flt", "mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            output.mux([*track.encode(frame), *track.encode(None)])
+    return file.getvalue()
+
+
+def as_wav(channels):
     file = io.BytesIO()
     with wave.open(file, "wb") as wav:
-        wav.setparams((of, 2, RATE, 0, "NONE", ""))
+        wav.setparams((channels.shape[1], 2, RATE, 0, "NONE", ""))
         wav.writeframes(channels.tobytes())
     return file.getvalue()
 
@@ -63,6 +82,10 @@ FILES = {
     "one-sided WAV": lambda s: on_one_channel(s, 1, of=2),
     "WAV with sound where 5.1 has its bass": lambda s: on_one_channel(s, 3, of=6),
     "nine-channel WAV": lambda s: on_one_channel(s, 8, of=9),
+    "WAV whose channels cancel": lambda s: as_wav(in_opposite_phase(s)),
+    "float WAV at the scale of integers": lambda s: encode(s * 32767, "wav", "pcm_f32le"),
+    "MKV with a silent first track": after_a_silent_track,
+    "MPEG program stream": lambda s: encode(s, "mpeg", "mp2", 44_100),
     "joined MP3": joined_from_two_rates,
     "MP3 with cover art": with_cover_art,
     "MP3 with a trailing tag": lambda s: (
@@ -80,6 +103,11 @@ async def test_each_kind_of_file_gives_the_same_words(whisper, kind):
     samples = decode_recording(io.BytesIO(FILES[kind](speech(SAID))), 60)
     assert len(samples) == pytest.approx(len(speech(SAID)), rel=0.08)
     assert english((await transcribe(whisper, samples, "en")).text) == english(SAID)
+
+
+def test_streamed_channels_that_cancel_are_heard_too():
+    channels = in_opposite_phase(speech(SAID))
+    assert to_pcm(PcmConverter(RATE, 2).convert(channels.tobytes())) == channels[:, 0].tobytes()
 
 
 @pytest.mark.parametrize(
