@@ -3,8 +3,10 @@ import os
 import sys
 
 from django.core.management import execute_from_command_line
+from django.db import DatabaseError
 
-from voice.config import InvalidSetting
+from voice.config import COMMAND, InvalidSetting
+from voice.failure import Failure
 
 
 def main() -> None:
@@ -18,6 +20,8 @@ def main() -> None:
         execute_from_command_line(sys.argv)
     except InvalidSetting as error:
         sys.exit(str(error))
+    except (DatabaseError, Failure) as error:
+        sys.exit(f"{str(error).rstrip('.')}. `{COMMAND} doctor` may tell more.")
 
 
 def installed() -> None:

@@ -6,7 +6,7 @@ from filelock import FileLock
 from pydantic import Field, SecretStr, field_validator
 from redis.asyncio import ConnectionPool
 
-from voice.config import CommaSeparated, DataConfig
+from voice.config import CommaSeparated, DataConfig, Key
 
 HostName = Annotated[str, Field(pattern=r"^(\*|[\w.-]+|\[[0-9a-fA-F:]+\])$")]
 """Without a scheme or port, which would never match."""
@@ -15,11 +15,13 @@ HostName = Annotated[str, Field(pattern=r"^(\*|[\w.-]+|\[[0-9a-fA-F:]+\])$")]
 class Environment(DataConfig):
     commcoach_secret_key: SecretStr | None = None
     commcoach_debug: bool = False
-    commcoach_host: str = "127.0.0.1"
+    commcoach_host: str = Field(
+        "127.0.0.1", pattern=r"^([\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*)$"
+    )
     commcoach_allowed_hosts: CommaSeparated[HostName] = ()
     commcoach_https: bool = False
     commcoach_log_format: Literal["text", "json"] = "text"
-    commcoach_metrics_token: SecretStr = SecretStr("")
+    commcoach_metrics_token: Key = SecretStr("")
     port: int = Field(8000, ge=0, le=65535)
     database_url: str = Field("", pattern=r"^(|(postgres|postgresql|sqlite)://.*)$")
     redis_url: str = Field("", pattern=r"^(|(redis|rediss|unix)://.*)$")

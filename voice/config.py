@@ -1,8 +1,10 @@
+import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import platformdirs
-from pydantic import BeforeValidator, ValidationError
+from dotenv.parser import parse_stream
+from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 T = TypeVar("T")
@@ -20,8 +22,33 @@ def _split(value: object) -> object:
 CommaSeparated = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
 
 
+def _fits_a_header(key: SecretStr) -> SecretStr:
+    if not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
+        raise ValueError("it holds an invisible or non-ASCII character, perhaps from pasting")
+    return key
+
+
+def _is_no_file(folder: Path) -> Path:
+    if any(path.is_file() for path in (folder.expanduser(), *folder.expanduser().parents)):
+        raise ValueError("it should be a folder, not a file")
+    return folder
+
+
+Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+Folder = Annotated[Path, AfterValidator(_is_no_file)]
+
+
 class InvalidSetting(Exception):
     pass
+
+
+def _check_lines(dotenv: Path) -> None:
+    """python-dotenv would skip a line that it cannot read, and the default would apply."""
+    with dotenv.open(encoding="utf-8-sig") as file:
+        for line in parse_stream(file):
+            if line.error:
+                name = re.split(r"\W", line.original.string.strip())[0]
+                raise InvalidSetting(f"Invalid setting {name}: .env takes NAME=value, one a line.")
 
 
 class Config(BaseSettings):
@@ -38,6 +65,8 @@ class Config(BaseSettings):
 
     def __init__(self, **values: Any) -> None:
         try:
+            if (name := self.model_config["env_file"]) and Path(str(name)).is_file():
+                _check_lines(Path(str(name)))
             super().__init__(**values)
         except ValidationError as error:
             # pydantic's own text would show the value, which may be a secret.

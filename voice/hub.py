@@ -17,7 +17,7 @@ import structlog
 from filelock import FileLock
 from huggingface_hub import snapshot_download
 
-from voice.config import PACKAGES, Config
+from voice.config import PACKAGES, Config, Folder
 from voice.failure import Failure
 
 log = structlog.get_logger()
@@ -32,7 +32,7 @@ _SIDE_FILES = [
 
 
 class HubConfig(Config):
-    commcoach_model_dir: Path = platformdirs.user_cache_path("commcoach") / "models"
+    commcoach_model_dir: Folder = platformdirs.user_cache_path("commcoach") / "models"
 
 
 @dataclass(frozen=True)

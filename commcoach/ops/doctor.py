@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import ctranslate2
 from django.conf import settings
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from commcoach.coach.coach import Line, Prompt
 from commcoach.coach.config import CoachConfig
@@ -71,6 +71,8 @@ async def _database() -> Finding:
         problem = f"It is not up to date. Run `{COMMAND} migrate`."
     except DatabaseAway:
         problem = "It cannot be reached. Start it, or correct DATABASE_URL."
+    except DatabaseError as error:
+        problem = f"It is damaged ({error}). Restore a backup, or correct DATABASE_URL."
     return Finding(Verdict.FAIL, "Database", problem)
 
 

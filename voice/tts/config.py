@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
-from voice.config import CommaSeparated, DataConfig
+from voice.config import CommaSeparated, DataConfig, Folder, Key
 
 BackendName = Literal["elevenlabs", "omnivoice", "piper"]
 CLONING: tuple[BackendName, ...] = ("omnivoice",)
@@ -18,10 +18,10 @@ class TtsConfig(DataConfig):
     tts_audio_format: Literal["pcm16le"] = "pcm16le"
     tts_channels: int = Field(1, ge=1, le=1)
     tts_max_text_chars: PositiveInt | None = None
-    tts_voices_dir: Path | None = None
+    tts_voices_dir: Folder | None = None
 
     tts_ws_path: str = Field("/ws/tts", pattern="^/")
-    tts_service_key: SecretStr = SecretStr("")
+    tts_service_key: Key = SecretStr("")
     tts_elevenlabs_port: int = 8014
     tts_omnivoice_port: int = 8015
     tts_piper_port: int = 8016

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import subprocess
 
 import httpx
@@ -54,6 +55,17 @@ async def test_each_fault_is_named_with_its_fix(demo, upstream, tmp_path):
     assert [fix in line for fix, line in zip(fixes, failures, strict=True)] == [True] * 5
 
 
+@pytest.mark.parametrize(("content", "fix"), [("", "migrate"), ("no database" * 99, "backup")])
+def test_an_unusable_database_sends_other_commands_to_the_doctor(demo, tmp_path, content, fix):
+    (tmp_path / "db").write_text(content)
+    purge = demo.start("purge", DATABASE_URL=(url := f"sqlite:///{tmp_path}/db"))
+    assert purge.popen.wait(60) == 1
+    assert "Traceback" not in purge.log.read_text()
+    assert "doctor" in purge.log.read_text()
+    [failure], _ = doctor(demo, DATABASE_URL=url)
+    assert fix in failure
+
+
 def test_missing_workers_and_a_stopped_redis_are_named(demo, redis):
     demo.start("runworker", "tts", REDIS_URL=redis.url).wait_for_log("worker.ready")
     failures, _ = doctor(demo, REDIS_URL=redis.url)
@@ -71,6 +83,10 @@ def test_missing_workers_and_a_stopped_redis_are_named(demo, redis):
         "STT_THREADS=many",
         "PIPER_VOICES={de",
         "PORT=-1",
+        "COMMCOACH_HTTPS: true",
+        "COMMCOACH_HOST=http://127.0.0.1",
+        "TTS_VOICES_DIR=.env",
+        "COACH_API_KEY=sk-\N{ZERO WIDTH SPACE}1",
         "COMMCOACH_MAX_SPEAKERS=abc",
         "COMMCOACH_ALLOWED_HOSTS=https://coach.example.com",
         "DATABASE_URL=postgres://coach@127.0.0.1",
@@ -87,7 +103,7 @@ def test_a_malformed_line_in_dotenv_stops_the_start_with_its_name(demo, line):
     finally:
         dotenv.unlink()
     [complaint] = process.log.read_text().splitlines()
-    assert complaint.startswith(f"Invalid setting {line.partition('=')[0]}: ")
+    assert complaint.startswith(f"Invalid setting {re.split('[=:]', line)[0]}: ")
 
 
 @pytest.mark.parametrize("name", ["DATABASE_URL", "REDIS_URL"])

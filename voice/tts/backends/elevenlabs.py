@@ -8,7 +8,7 @@ import httpx
 from pydantic import AliasChoices, Field, HttpUrl, PositiveFloat, SecretStr
 
 from voice.audio import PcmConverter, to_pcm
-from voice.config import Config
+from voice.config import Config, Key
 from voice.tts.synthesiser import (
     ELEVENLABS_VOICE_ID,
     Audio,
@@ -32,7 +32,7 @@ _OWN_FAULT = (400, 404, 422)
 
 
 class ElevenLabsConfig(Config):
-    elevenlabs_api_key: SecretStr = Field(
+    elevenlabs_api_key: Key = Field(
         SecretStr(""),
         validation_alias=AliasChoices("elevenlabs_api_key", "elevenlabs_xi_api_key", "xi_api_key"),
     )
