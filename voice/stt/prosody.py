@@ -21,6 +21,10 @@ SOFT_LATENESS, LOUD_LATENESS = 3, 24
 SHORTEST_GAP = 5
 # A lone sound this short, which the detector takes for speech this briefly at most, is no word.
 LONGEST_CLICK, DOUBTFUL = 5, 2
+LONGEST_STOP = 7
+"""Frames of silence before a word's last "t"."""
+OWN_LEVEL_FRAMES = 20
+"""Speech this long is judged by its own peaks: it may be someone far from the microphone."""
 PHRASE_FRAMES = 16
 """Over half a second, syllables even out, and what is left is the speaker's emphasis."""
 
@@ -82,18 +86,27 @@ class Levels:
 def _stretches(levels: Samples, detected: Mask) -> list[tuple[int, int]]:
     """The detector says what is speech, and the level says exactly when it starts and stops."""
     peak, noise = np.percentile(levels[detected], 95), np.percentile(levels, 5)
-    is_sound = levels >= min(max(peak - AUDIBLE, noise + ABOVE_NOISE), peak - LOUD)
+    near = np.full(len(levels), peak)
+    for run in _runs(detected, 1):
+        if len(run) >= OWN_LEVEL_FRAMES:
+            near[run] = min(peak, np.percentile(levels[run], 95))
+    is_sound = levels >= np.minimum(np.maximum(near - AUDIBLE, noise + ABOVE_NOISE), near - LOUD)
     is_loud = levels >= max(peak - LOUD, noise + ABOVE_NOISE)
     voiced = detected | (is_loud & _shortly_before(detected, LOUD_LATENESS))
-    frames = np.flatnonzero(is_sound & _shortly_before(voiced, SOFT_LATENESS))
-    runs = np.split(frames, np.flatnonzero(np.diff(frames) > SHORTEST_GAP) + 1)
+    runs = _runs(is_sound & _shortly_before(voiced, SOFT_LATENESS), SHORTEST_GAP)
     stretches = [(int(run[0]), int(run[-1]) + 1) for run in runs]
-    words = [
-        (start, end)
-        for start, end in stretches
-        if end - start > LONGEST_CLICK or detected[start : end + SOFT_LATENESS].sum() > DOUBTFUL
-    ]
+    words: list[tuple[int, int]] = []
+    for start, end in stretches:
+        is_heard = detected[start : end + SOFT_LATENESS].sum() > DOUBTFUL
+        ends_a_word = words and start - words[-1][1] <= LONGEST_STOP
+        if is_heard or ends_a_word or end - start > LONGEST_CLICK:
+            words.append((start, end))
     return words or stretches
+
+
+def _runs(mask: Mask, longest_step: int) -> list[NDArray[np.intp]]:
+    frames = np.flatnonzero(mask)
+    return np.split(frames, np.flatnonzero(np.diff(frames) > longest_step) + 1)
 
 
 def _shortly_before(mask: Mask, frames: int) -> Mask:

@@ -281,6 +281,11 @@ async def test_a_turns_sounds_hold_neither_a_click_nor_the_turn_before(chunk):
     assert [final.prosody.speech for final in listener.finals] == [[(0, 1.024)], [(1.632, 2.656)]]
 
 
+async def test_speech_far_quieter_than_the_rest_of_its_turn_is_speaking_time_too():
+    listener = await Listener().hear(word(400, 1.28), silence(0.32), word(2, 1.28), silence(1))
+    assert listener.finals[0].prosody.speech == [(0, 1.28), (1.6, 2.88)]
+
+
 async def test_a_busy_server_thins_out_the_interims_but_not_the_first():
     calm, busy = Listener(), Listener()
     busy.transcriber.work_ahead = partial(busy.transcriber.work_ahead, is_busy=True)
