@@ -39,7 +39,15 @@ class InstanceAdmin(CountsDeletions, ManagedAdmin[Instance]):
         (None, {"fields": ("name", "slug", "language")}),
         (
             "Listening",
-            {"fields": ("voice_provider", "streams_on_phones_only", "silence_ms", "vocabulary")},
+            {
+                "fields": (
+                    "voice_provider",
+                    "streams_on_phones_only",
+                    "silence_ms",
+                    "vocabulary",
+                    "read_as",
+                )
+            },
         ),
         ("People and avatars", {"fields": ("members", "managers", "avatars")}),
         ("Privacy", {"fields": ("has_reports", "retention_days")}),
@@ -52,9 +60,13 @@ class InstanceAdmin(CountsDeletions, ManagedAdmin[Instance]):
         url = reverse("admin:telemetry_dashboard_change", args=[instance.pk])
         return format_html('<a href="{}">Latency and errors</a>', url)
 
+    @admin.display
+    def read_as(self, instance: Instance) -> str:
+        return " · ".join(instance.hints()) or "No hints"
+
     def get_readonly_fields(self, request: HttpRequest, obj: Instance | None = None) -> list[str]:
         # Choosing among all avatars or staff would show those of other instances.
-        return [] if request.user.is_superuser else ["slug", "managers", "avatars"]
+        return ["read_as", *([] if request.user.is_superuser else ["slug", "managers", "avatars"])]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.is_superuser

@@ -23,4 +23,6 @@ def hints_in(text: str) -> list[str]:
             hints.append(" ".join(words))
         if len(words) > _MOST_WORDS or (len(words) > 2 and any(map(str.islower, words))):
             hints += _NAME.findall(" ".join(words))
+        if len(words) > 2 and not any(map(str.islower, words)):
+            hints += words  # One long name, or several with only spaces between them.
     return list(dict.fromkeys(filter(has_words, hints)))

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz, process
 
 CLOSE = 60
 """Percent of similarity in spelling."""
+_ALMOST_THE_SAME = 85
 MOST_AT_ONCE = 8
 _LONGEST_RUN = 4
 
@@ -43,11 +44,15 @@ def respelled(text: str, hinted: str, hints: Sequence[str], tokens_in: Callable[
     return text
 
 
-def _is_ordinary(word: str, hint: str, tokens_in: Callable[[str], int]) -> bool:
+def _is_ordinary(phrase: str, hint: str, tokens_in: Callable[[str], int]) -> bool:
     """A prompt would turn any "white" into "White". Common words take the fewest tokens."""
-    if " " in word or (word.lower() == hint.lower() and not hint.istitle()):
+    words = phrase.split()
+    is_split_up = len(words) > len(hint.split())
+    if is_split_up and fuzz.ratio(_letters(phrase), _letters(hint)) >= _ALMOST_THE_SAME:
+        return False  # "comm coach"
+    if phrase.lower() == hint.lower() and not hint.istitle():
         return False
-    return tokens_in(f" {word.lower()}") <= (2 if word.islower() else 1)
+    return all(tokens_in(f" {word.lower()}") <= (2 if word.islower() else 1) for word in words)
 
 
 def _count(phrase: str, text: str) -> int:

@@ -34,6 +34,15 @@ def test_nothing_but_the_hints_is_taken_from_the_second_text(hinted, result):
     )
 
 
+@pytest.mark.parametrize(
+    ("heard", "hint", "is_taken"),
+    [("come coach", "CommCoach", True), ("strong passwords", "StrongPass", False)],
+)
+def test_common_words_become_a_hint_only_if_they_spell_it_split_up(heard, hint, is_taken):
+    result = respelled(f" We use {heard}.", f" We use {hint}.", [hint], lambda word: 1)
+    assert result == f" We use {hint if is_taken else heard}."
+
+
 @given(st.text(), st.text())
 def test_a_second_text_without_hints_changes_nothing(text, hinted):
     assert respelled(text, hinted, HINTS, len) == text
@@ -51,9 +60,10 @@ async def test_a_spoken_hint_is_spelled_as_given_and_other_speech_stays(whisper)
     assert texts[0] == texts[1]
 
 
-async def test_ordinary_words_stay_beside_hints_that_sound_the_same(whisper):
+@pytest.mark.parametrize("hints", [["Stronge", "White", "Ashe"], ["White Ash", "Strong Wins"]])
+async def test_ordinary_words_stay_beside_hints_that_sound_the_same(whisper, hints):
     said = speech("Strong winds covered the field in white ash.")
-    heard = await transcribe(Briefed(whisper, ["Stronge", "White", "Ashe"]), said, "en")
+    heard = await transcribe(Briefed(whisper, hints), said, "en")
     assert heard.text == "Strong winds covered the field in white ash."
 
 
