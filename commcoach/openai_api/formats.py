@@ -53,7 +53,7 @@ class Verbose(Plain):
     language: str
     duration: float
     segments: list[Segment]
-    words: list[TimedWord] | None
+    words: list[TimedWord] | None = None
 
 
 def render(transcript: Transcript, seconds: float, wanted: Format, *, with_words: bool) -> str:
