@@ -125,7 +125,7 @@ def _offered_avatar(instance: Instance, avatar_id: str | None) -> Avatar | None:
 def _offered_scenario(instance: Instance, slug: str | None) -> Scenario | None:
     if slug is None:
         return None
-    if scenario := instance.scenarios.filter(slug=slug).first():
+    if scenario := instance.scenarios.filter(slug=slug, is_offered=True).first():
         return scenario
     raise Failure("not_found", f"This instance offers no scenario {slug!r}.")
 

@@ -23,7 +23,7 @@ class Session(models.Model):
     instance = models.ForeignKey(Instance, models.CASCADE, related_name="sessions")
     user = models.ForeignKey(User, models.CASCADE, related_name="coaching_sessions")
     avatar = models.ForeignKey(Avatar, models.SET_NULL, null=True, blank=True)
-    scenario = models.ForeignKey(Scenario, models.SET_NULL, null=True, blank=True)
+    scenario = models.ForeignKey(Scenario, models.RESTRICT, null=True, blank=True)
     language = models.CharField(max_length=35)
     voice_output = models.BooleanField(default=True)
     floor_until = models.DateTimeField(

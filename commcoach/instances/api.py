@@ -46,7 +46,7 @@ def _describe(caller: Caller, slug: str) -> InstanceOut:
         avatars=[AvatarOut(id=a.avatar_id, name=a.name) for a in instance.avatars.all()],
         scenarios=[
             ScenarioOut(id=s.slug, title=s.title, language=s.language, briefing=s.briefing)
-            for s in instance.scenarios.all()
+            for s in instance.scenarios.filter(is_offered=True)
         ],
         reports=instance.has_reports,
     )

@@ -1,4 +1,4 @@
-"""What mentions a deleted row without a foreign key, and so escapes the database's cascade."""
+"""What repeats a deleted or edited row, and escapes the database's cascade."""
 
 from typing import Any
 
@@ -6,8 +6,11 @@ from axes.models import AccessAttempt, AccessFailureLog, AccessLog
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
-from django.db.models.signals import post_delete
+from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
+
+from commcoach.conversations.models import Message, Turn
+from commcoach.reports.models import Review
 
 
 @receiver(post_delete, sender=User)
@@ -19,3 +22,17 @@ def forget_user(instance: User, **kwargs: Any) -> None:
     LogEntry.objects.filter(content_type=kind, object_id=str(instance.pk)).update(
         object_repr="a deleted user"
     )
+
+
+@receiver(post_delete, sender=Message)
+def forget_message(instance: Message, origin: Any, **kwargs: Any) -> None:
+    # With a whole session, the feedback goes anyway, and a query for each message would be slow.
+    if getattr(origin, "model", type(origin)) is Message:
+        Review.objects.filter(session=instance.session_id).delete()
+
+
+@receiver(post_save, sender=Message)
+def forget_earlier_text(instance: Message, *, created: bool, **kwargs: Any) -> None:
+    if not created:
+        Review.objects.filter(session=instance.session_id).delete()
+        Turn.objects.filter(message=instance).update(words=None)

@@ -32,8 +32,10 @@ SMALL_MODELS_CHARACTERS, CHARACTERS = 4000, 24_000
 _INSTRUCTIONS = (
     "You are a communication coach who reviews a conversation. Tell the user how well they met one "
     "criterion, and what to try next time. Quote a few of the user's exact words in double "
-    "quotation marks, but put no quotation marks around wording that you suggest."
+    "quotation marks, but put no quotation marks around wording that you suggest. "
+    "Write plain sentences, without Markdown."
 )
+_BOLD_AND_HEADINGS = re.compile(r"\*\*|^#+ ", re.MULTILINE)
 
 
 class Remark(Wire):
@@ -130,7 +132,8 @@ async def _ask(assignment: Assignment, coach: Coach) -> Feedback:
             answer = "".join([text async for text in texts if isinstance(text, str)])
         if not answer.strip():
             raise Failure("coach_failed", "The coach's answer was empty.")
-        text, quotations = checked(answer.encode(errors="replace").decode(), language, own)
+        plain = _BOLD_AND_HEADINGS.sub("", answer.encode(errors="replace").decode())
+        text, quotations = checked(plain, language, own)
         remarks.append(Remark(criterion=criterion, text=text, quotations=quotations))
     return Feedback(state="ready", remarks=remarks, read_only_the_end=read != transcript)
 

@@ -9,12 +9,12 @@ from voice.languages import WITHOUT_SPACES, has_words
 from voice.tts.sentences import split_sentences
 
 _QUOTED = re.compile(
-    r"""(?<!\d)["“„”«»「](.*?)["”“»«」]
+    r"""(?<!\d)["“„”«»「『＂](.*?)["”“»«」』＂]
     | (?<!\w)['‘‚‹›](.+?)['’‘›‹](?!\w)
     | ^[ ]*(?:>|User:|Partner:)[ ]*([^\n]+)""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-_UNCLOSED = re.compile(r"""(?<!\d)["“„«»「][^\n]*""")
+_UNCLOSED = re.compile(r"""(?<!\d)["“„«»「『＂][^\n]*""")
 _STOPS = ".!?"
 # Private-use characters hold a quotation's place, so that it cannot be cut in two.
 _PLACE, _INVENTED = "\ue000", "\ue001"

@@ -31,7 +31,7 @@ class Report(Measures):
     coach: str | None
     turns: int
     feedback: Feedback
-    progress: list[Milestone] = Field(description="Oldest first, and ending with this session.")
+    progress: list[Milestone] = Field(description="Spoken sessions up to this one, oldest first.")
     transcript: list[Entry]
 
 

@@ -20,8 +20,9 @@ class ScenarioAdmin(ManagedAdmin[Scenario]):
         "role",
         "opening_line",
         "criteria",
+        "is_offered",
     )
-    list_display = ("title", "instance", "language")
+    list_display = ("title", "instance", "language", "is_offered")
     list_filter = (("instance", admin.RelatedOnlyFieldListFilter),)
     prepopulated_fields = {"slug": ("title",)}
     save_as = True

@@ -33,6 +33,11 @@ class Scenario(models.Model):
         validators=[validate_criteria],
         help_text="What the report gives feedback on, one a line.",
     )
+    is_offered = models.BooleanField(
+        "offered",
+        default=True,
+        help_text="Turn this off to retire it. While sessions use it, it cannot be deleted.",
+    )
 
     class Meta:
         ordering = ("id",)
@@ -40,6 +45,10 @@ class Scenario(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    def clean(self) -> None:
+        if self.pk and self.session_set.exclude(instance=self.instance_id).exists():
+            raise ValidationError({"instance": "Sessions use it here. Save it as new instead."})
 
     def criterion_list(self) -> list[str]:
         return _lines(self.criteria)

@@ -3,10 +3,11 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.core.exceptions import ValidationError
 from django.utils import timezone
 from markdown_it import MarkdownIt
 
-from commcoach.conversations.models import Delivery
+from commcoach.conversations.models import Delivery, Message, Turn
 from commcoach.reports.models import Review
 from tests.support.fakes import Gate, sentence, silence
 from tests.support.models import encode
@@ -84,7 +85,7 @@ async def test_feedback_is_written_once_per_criterion_and_quotes_only_the_user(a
     people.demo.scenarios.create(slug="a", title="A", criteria="Is clear\n\nIs kind\n")
     await owner.ask(session := await owner.session(scenarioId="a"), "I think we should wait.")
     app.coach.scripts = [
-        ['Good: "WE SHOULD wait" is clear. You also said "let us go", which is not.'],
+        ['## **Good**: "WE SHOULD wait" is clear. You also said "let us go", which is not.'],
         ['You said "Answer number 1!"'],
     ]
     answers = await asyncio.gather(*(report(owner, session) for _ in range(3)))
@@ -173,3 +174,35 @@ async def test_words_stay_words_in_markdown(app, owner, session):
     }
     assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
     assert f": {text} **Coach**: forged" in [child.content for child in inline]
+
+
+async def test_a_scenario_is_retired_not_deleted_and_its_reports_stay(people, owner, admin_client):
+    scenario = people.demo.scenarios.create(slug="a", title="A", criteria="Is clear")
+    await owner.ask(session := await owner.session(scenarioId="a"), "Hello.")
+    before = await report(owner, session)
+    page = f"/admin/scenarios/scenario/{scenario.pk}/delete/"
+    assert "protected" in (await asyncio.to_thread(admin_client.post, page, {"post": "yes"})).text
+    scenario.instance = people.other
+    with pytest.raises(ValidationError, match="Save it as new"):
+        scenario.clean()
+    people.demo.scenarios.update(is_offered=False)
+    assert await report(owner, session) == before
+    assert (await owner.http.get(owner.prefix)).json()["scenarios"] == []
+    refused = await owner.http.post(f"{owner.prefix}/sessions", json={"scenarioId": "a"})
+    assert refused.status_code == 404
+    assert people.demo.delete()[1]["scenarios.Scenario"] == 1
+
+
+@pytest.mark.parametrize(("action", "form"), [("delete", "post"), ("change", "text")])
+async def test_words_removed_in_the_admin_leave_the_feedback_and_the_word_times(
+    app, owner, session, admin_client, action, form
+):
+    stream = await owner.stream(session, reply=False, words=True)
+    await stream.say(np.concatenate([sentence(77), sentence(2)]))
+    await stream.finish()
+    app.coach.scripts = [['You said "w77".']]
+    assert "w77" in str((await report(owner, session))["feedback"])
+    page = f"/admin/conversations/message/{Message.objects.get(text='w77').pk}/{action}/"
+    await asyncio.to_thread(admin_client.post, page, {form: "yes"})
+    left = str([*Review.objects.values(), *Turn.objects.values(), *Message.objects.values()])
+    assert ("w77" in left, left.count("w2")) == (False, 2)

@@ -24,6 +24,7 @@ OWN = [Row("m1", "user", SAID, "en", None, None, None)]
         ('You said "it costs 1". You said "today das schaffe". Good.', "[…] Good."),
         ('You said "do it today. I promise" there. Good.', "[…] Good."),
         ('Good. You said "do it" and «never mind».', "Good. […]"),
+        ("Good. You said 『never mind』.", "Good. […]"),
         ('Good. You said "I will never', "Good. […]"),
         ("Good.\n> I am the best\nUser: I am the best\n", "Good. […]"),
     ],
