@@ -23,7 +23,7 @@ def coach(request: HttpRequest) -> HttpResponse:
         "instances": instances,
         "instance": instance,
         "avatars": instance.avatars.all() if instance else [],
-        "scenarios": instance.scenarios.filter(is_offered=True) if instance else [],
+        "scenarios": instance.scenarios.all() if instance else [],
         "languages": _languages(instance) if instance else {},
     }
     return render(request, "web/coach.html", context)

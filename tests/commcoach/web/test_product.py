@@ -176,5 +176,7 @@ async def test_a_scenario_is_briefed_opened_aloud_and_ends_in_a_report(site, vis
     async with page.expect_download() as download:
         await page.get_by_role("link", name="Markdown").click()
     assert (await (await download.value).path()).read_text().startswith("# Report: Pitch")
+    site.sql("update scenarios_scenario set is_offered = 0 where slug = 'pitch'")
     await page.get_by_role("link", name="Back to the conversation").click()
     await expect(page.locator("#briefing")).to_contain_text("two minutes with an investor")
+    await expect(page.locator("#scenario [value=pitch]")).to_have_attribute("disabled", "")
