@@ -94,7 +94,10 @@ def _stretches(levels: Samples, detected: Mask) -> list[tuple[int, int]]:
     is_loud = levels >= max(peak - LOUD, noise + ABOVE_NOISE)
     voiced = detected | (is_loud & _shortly_before(detected, LOUD_LATENESS))
     runs = _runs(is_sound & _shortly_before(voiced, SOFT_LATENESS), SHORTEST_GAP)
-    stretches = [(int(run[0]), int(run[-1]) + 1) for run in runs]
+    return _without_clicks([(int(run[0]), int(run[-1]) + 1) for run in runs], detected)
+
+
+def _without_clicks(stretches: list[tuple[int, int]], detected: Mask) -> list[tuple[int, int]]:
     words: list[tuple[int, int]] = []
     for start, end in stretches:
         is_heard = detected[start : end + SOFT_LATENESS].sum() > DOUBTFUL
