@@ -47,8 +47,10 @@ def _check_lines(dotenv: Path) -> None:
     with dotenv.open(encoding="utf-8-sig") as file:
         for line in parse_stream(file):
             if line.error:
-                name = re.split(r"\W", line.original.string.strip())[0]
-                raise InvalidSetting(f"Invalid setting {name}: .env takes NAME=value, one a line.")
+                # Anything but a name may be a secret that has slipped onto a line of its own.
+                name = re.match(r"\s*(?:export )?([A-Z_]+)\b", line.original.string)
+                which = name[1] if name else f"at line {line.original.line}"
+                raise InvalidSetting(f"Invalid setting {which}: .env takes NAME=value, one a line.")
 
 
 class Config(BaseSettings):
