@@ -125,4 +125,4 @@ LOCALE_PATHS = [PACKAGES / "commcoach" / "locale"]
 TIME_ZONE = "UTC"
 
 LOGGING = configure_logging(_environment.commcoach_log_format)
-METRICS_TOKEN = _environment.commcoach_metrics_token.get_secret_value().strip()
+METRICS_TOKEN = _environment.commcoach_metrics_token.get_secret_value()

@@ -22,10 +22,11 @@ def _split(value: object) -> object:
 CommaSeparated = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
 
 
-def _fits_a_header(key: SecretStr) -> SecretStr:
-    if not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
+def _for_a_header(secret: SecretStr) -> SecretStr:
+    key = secret.get_secret_value().strip()  # One that was read from a file ends in a newline.
+    if not (key.isascii() and key.isprintable()):
         raise ValueError("it holds an invisible or non-ASCII character, perhaps from pasting")
-    return key
+    return SecretStr(key)
 
 
 def _is_no_file(folder: Path) -> Path:
@@ -34,7 +35,7 @@ def _is_no_file(folder: Path) -> Path:
     return folder
 
 
-Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+Key = Annotated[SecretStr, AfterValidator(_for_a_header)]
 Folder = Annotated[Path, AfterValidator(_is_no_file)]
 
 

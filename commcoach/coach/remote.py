@@ -47,7 +47,7 @@ class RemoteCoach:
         self._client = openai.AsyncOpenAI(
             base_url=str(config.coach_base_url),
             # Given no key, the SDK would send OPENAI_API_KEY to this other endpoint.
-            api_key=config.coach_api_key.get_secret_value().strip() or "none",
+            api_key=config.coach_api_key.get_secret_value() or "none",
             timeout=openai.Timeout(config.coach_timeout_sec, connect=5),
             max_retries=1,
         )

@@ -42,7 +42,7 @@ class TtsConfig(DataConfig):
 
     @property
     def service_key(self) -> str:
-        return self.tts_service_key.get_secret_value().strip()
+        return self.tts_service_key.get_secret_value()
 
     def voices_dir(self) -> Path:
         return (self.tts_voices_dir or self.data_dir() / "voices").expanduser().resolve()

@@ -87,7 +87,7 @@ async def test_each_fault_is_named_and_never_with_the_key(upstream, elevenlabs, 
 
 @pytest.mark.parametrize("key", ["line\nbreak-secret", "schlüssel-secret"])
 async def test_a_key_that_is_no_valid_header_is_not_quoted(upstream, key):
-    with pytest.raises(SynthesisError) as caught:
+    with pytest.raises(InvalidSetting, match="ELEVENLABS_API_KEY") as caught:
         await speak_with(Utterance("Hello", "en"), elevenlabs_api_key=key)
     assert "secret" not in "".join(traceback.format_exception(caught.value))
 

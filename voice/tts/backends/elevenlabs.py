@@ -50,7 +50,7 @@ class ElevenLabsConfig(Config):
 
     @property
     def key(self) -> str:
-        return self.elevenlabs_api_key.get_secret_value().strip()
+        return self.elevenlabs_api_key.get_secret_value()
 
     @property
     def base_url(self) -> str:
