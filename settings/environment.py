@@ -1,15 +1,30 @@
+import re
 import secrets
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import dj_database_url
+from dotenv.parser import parse_stream
 from filelock import FileLock
 from pydantic import Field, SecretStr, field_validator
 from redis.asyncio import ConnectionPool
 
-from voice.config import CommaSeparated, DataConfig, Key
+from voice.config import CommaSeparated, DataConfig, InvalidSetting, Key
 
 HostName = Annotated[str, Field(pattern=r"^(\*|[\w.-]+|\[[0-9a-fA-F:]+\])$")]
 """Without a scheme or port, which would never match."""
+
+
+def _check_lines(dotenv: Path) -> None:
+    """python-dotenv would skip a line that it cannot read, and the default would apply."""
+    with dotenv.open(encoding="utf-8-sig") as file:
+        for line in parse_stream(file):
+            if line.error:
+                # Anything but a name may be a secret that has slipped onto a line of its own.
+                name = re.match(r"\s*(?:export )?([A-Z_]+)\b", line.original.string)
+                which = name[1] if name else f"at line {line.original.line}"
+                raise InvalidSetting(f"Invalid setting {which}: .env takes NAME=value, one a line.")
 
 
 class Environment(DataConfig):
@@ -25,6 +40,13 @@ class Environment(DataConfig):
     port: int = Field(8000, ge=0, le=65535)
     database_url: str = Field("", pattern=r"^(|(postgres|postgresql|sqlite)://.*)$")
     redis_url: str = Field("", pattern=r"^(|(redis|rediss|unix)://.*)$")
+
+    def __init__(self, **values: Any) -> None:
+        # Every command reads these settings first, so one check serves all the others.
+        if (name := self.model_config["env_file"]) and Path(str(name)).is_file():
+            with suppress(UnicodeDecodeError):  # `Config` explains that one.
+                _check_lines(Path(str(name)))
+        super().__init__(**values)
 
     @field_validator("database_url", "redis_url")
     @classmethod

@@ -1,9 +1,7 @@
-import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import platformdirs
-from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
@@ -43,17 +41,6 @@ class InvalidSetting(Exception):
     pass
 
 
-def _check_lines(dotenv: Path) -> None:
-    """python-dotenv would skip a line that it cannot read, and the default would apply."""
-    with dotenv.open(encoding="utf-8-sig") as file:
-        for line in parse_stream(file):
-            if line.error:
-                # Anything but a name may be a secret that has slipped onto a line of its own.
-                name = re.match(r"\s*(?:export )?([A-Z_]+)\b", line.original.string)
-                which = name[1] if name else f"at line {line.original.line}"
-                raise InvalidSetting(f"Invalid setting {which}: .env takes NAME=value, one a line.")
-
-
 class Config(BaseSettings):
     """Typed settings from the environment and `.env`. Each feature declares its own."""
 
@@ -68,8 +55,6 @@ class Config(BaseSettings):
 
     def __init__(self, **values: Any) -> None:
         try:
-            if (name := self.model_config["env_file"]) and Path(str(name)).is_file():
-                _check_lines(Path(str(name)))
             super().__init__(**values)
         except ValidationError as error:
             # pydantic's own text would show the value, which may be a secret.
