@@ -37,6 +37,11 @@ def to_wav(pcm: bytes, rate: int) -> bytes:
     return file.getvalue()
 
 
+def decibels(energies: Samples) -> Samples:
+    levels: Samples = 10 * np.log10(energies + 1e-10)
+    return levels
+
+
 def mixed(channels: Samples) -> Samples:
     """Their mean, unless they cancel out, as a microphone on the wrong cable makes them do."""
     total = channels.sum(axis=0)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import regex
 
-from voice.audio import RATE, Samples, samples_in
+from voice.audio import RATE, Samples, decibels, samples_in
 from voice.stt.recogniser import Recognition
 from voice.stt.words import LONGEST_WORD, Word
 
@@ -71,6 +71,6 @@ def _quietest(samples: Samples, earliest: float, latest: float) -> tuple[float, 
     stretch = samples[start : samples_in(latest) + margin]
     frames = stretch[: len(stretch) // _FRAME * _FRAME].reshape(-1, _FRAME)
     # Averaged in decibels, a short silence beats a long soft sound such as an "f".
-    levels = 10 * np.log10((frames**2).mean(axis=1) + 1e-10)
+    levels = decibels((frames**2).mean(axis=1))
     gaps = np.convolve(levels, np.ones(_GAP_FRAMES) / _GAP_FRAMES, "valid")
     return float(gaps.min()), start + int(gaps.argmin()) * _FRAME + margin

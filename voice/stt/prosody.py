@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from voice.audio import RATE, Samples
+from voice.audio import RATE, Samples, decibels
 from voice.stt.activity import FRAME
 from voice.stt.segmenter import Span
 
@@ -71,12 +71,12 @@ class Levels:
         for span in speech:
             start, end = (max(0, (at - self._start) // FRAME) for at in span)
             detected[start : max(end, start + 1)] = True
-        stretches = _stretches(_decibels(energies), detected)
+        stretches = _stretches(decibels(energies), detected)
         spoken = np.concatenate([energies[start:end] for start, end in stretches])
         phrases = spoken[: len(spoken) // PHRASE_FRAMES * PHRASE_FRAMES].reshape(-1, PHRASE_FRAMES)
         return Prosody(
             [(self._seconds(start), self._seconds(end)) for start, end in stretches],
-            float(_decibels(phrases.mean(axis=1)).std()) if len(phrases) >= 3 else None,
+            float(decibels(phrases.mean(axis=1)).std()) if len(phrases) >= 3 else None,
         )
 
     def _seconds(self, frame: int) -> float:
@@ -114,8 +114,3 @@ def _runs(mask: Mask, longest_step: int) -> list[NDArray[np.intp]]:
 
 def _shortly_before(mask: Mask, frames: int) -> Mask:
     return np.convolve(mask, np.ones(frames + 1))[frames:] > 0
-
-
-def _decibels(energies: Samples) -> Samples:
-    levels: Samples = 10 * np.log10(energies + 1e-10)
-    return levels
