@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from itertools import count, groupby
+from itertools import groupby
 from typing import IO
 
 import av
@@ -20,7 +20,7 @@ _SILENT, _FAR_TOO_LOUD = 0.001, 100
 def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> Samples:
     """Reads a recording of any common format, whatever its name or content type claims."""
     try:
-        for track in count():
+        for track in range(_MOST_TRACKS):
             with av.open(
                 file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
             ) as container:
@@ -29,7 +29,7 @@ def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> S
                 samples = _decode(_frames(container, track), max_seconds, rate)
                 peak = max(samples.max(initial=0), -samples.min(initial=0))
                 # A screen recorder may keep the microphone on a track after an unused one.
-                if peak > _SILENT or track + 1 == min(len(container.streams.audio), _MOST_TRACKS):
+                if peak > _SILENT or track + 1 == len(container.streams.audio):
                     break
             file.seek(0)
     except (av.FFmpegError, ValueError, OSError) as error:

@@ -134,7 +134,7 @@ async def test_speech_without_any_pause_is_cut_between_words_by_150_seconds():
     listener = await Listener().hear(*gapped, silence(1), live=False)
     assert " ".join(listener.texts) == text_of(*range(1, 401))
     assert len(listener.texts) == 2
-    assert 139 < listener.finals[0].speech[-1].end / RATE <= 150
+    assert 142 < listener.finals[0].speech[-1].end / RATE <= 150
 
 
 async def test_a_forced_cut_just_before_the_turns_limit_leaves_no_sliver():
