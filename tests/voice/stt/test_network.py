@@ -13,13 +13,14 @@ from hypothesis.extra.numpy import arrays
 from tests.support.models import speech
 from voice.stt.engine import SttConfig, WhisperEngine
 from voice.stt.network.alignment import _best_path
-from voice.stt.network.cpu import CpuNetwork, _repeating
+from voice.stt.network.cpu import CpuNetwork, _repeating, _session
 from voice.stt.network.gpu import GpuNetwork
+from voice.stt.network.graphs import _Graph, _with_headroom
 from voice.stt.network.interface import Unwanted
 from voice.stt.recogniser import Clip
 from voice.stt.whisper import CAREFUL, Whisper
 
-SENTENCES = ["Tomorrow I have to give a difficult presentation.", "What should I say first?"]
+SENTENCES = ["I have to give a difficult presentation tomorrow.", "What should I say first?"]
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,25 @@ def test_encoding_and_decoding_stop_once_they_are_unwanted(runtimes):
     with pytest.raises(Unwanted):
         network.write(encoded, [[50258, 50259, 50359, 50363]], 50, lambda: next(asked) < 3)
     assert next(asked) == 4
+
+
+@pytest.mark.parametrize("rows", [1, 7])
+def test_products_of_extreme_values_do_not_overflow(tmp_path, rows):
+    random = np.random.default_rng(0)
+    matrix = random.choice(np.float32([-1, -0.5, 0.5, 1]), (48, 768))
+    x = random.choice(np.float32([-1, 1]), (rows, 768))
+    graph = _Graph({"layer/weight": matrix})
+    graph.output("y", graph.linear(graph.input("x", [rows, 768]), "layer"))
+    graph.save(tmp_path / "graph.onnx")
+    [y] = _session(tmp_path / "graph.onnx", 1).run(None, {"x": x})
+    np.testing.assert_allclose(y, x @ matrix.T, atol=1)
+
+
+@given(arrays(np.float32, (3, 8), elements=st.floats(-9, 9, width=32)))
+def test_neighbouring_weights_fit_16_bits_on_any_cpu(matrix):
+    weights, scales = _with_headroom(matrix)
+    assert 255 * np.abs(weights.astype(int).reshape(-1, 2).sum(axis=1)).max() < 2**15
+    assert (np.abs(weights * scales[:, None] - matrix) <= 0.501 * scales[:, None]).all()
 
 
 def test_only_a_fourth_repeated_token_is_banned():

@@ -21,7 +21,7 @@ from voice.stt.network.alignment import first_frames
 from voice.stt.network.config import read_config
 from voice.stt.network.interface import LONGEST_REPEAT, WIDTH, Search, Unwanted, Written
 
-_FORMAT = "onnx1"
+_FORMAT = "onnx2"
 """Change it with the graphs, so that cached ones are written again."""
 _MULTILINGUAL_TOKENS = 51865
 _LONGEST_TEXT = 448
@@ -58,12 +58,9 @@ class CpuNetwork:
 
     def __init__(self, folder: Path, threads: int) -> None:
         graphs = graphs_folder(folder)
-        # Without VNNI, x86's fast 8-bit product overflows. The safe one takes twice as long.
-        probe = _session(graphs / "probe.onnx", 1, overflows=False)
-        overflows = bool(probe.run(None, {"zeros": np.zeros((1, 64), np.float32)})[0].any())
-        self._encoder = _session(graphs / "encoder.onnx", threads, overflows=overflows)
+        self._encoder = _session(graphs / "encoder.onnx", threads)
         # A step is too short to share between threads that have to be woken for it.
-        self._decoder = _session(graphs / "decoder.onnx", 1, overflows=overflows)
+        self._decoder = _session(graphs / "decoder.onnx", 1)
         self._config = read_config(folder)
         vocabulary = Tokenizer.from_file(str(folder / "tokenizer.json")).get_added_tokens_decoder()
         markers = {marker.content.strip("<|>"): token for token, marker in vocabulary.items()}
@@ -183,12 +180,11 @@ class _Reader:
         return results["logits"].ravel()
 
 
-def _session(graph: Path, threads: int, *, overflows: bool) -> onnxruntime.InferenceSession:
+def _session(graph: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Threads may spin between the operations of a run, but would waste a core after it.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.add_session_config_entry("session.x64quantprecision", str(int(overflows)))
     options.enable_mem_pattern = False  # It would keep a plan for every length of window and text.
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 

@@ -15,7 +15,7 @@ from voice.stt.network.weights import Weights
 
 _EXTRAS = "com.microsoft"
 _HEAD_SIZE = 64  # In every Whisper model.
-_FLOAT, _INTEGER, _BYTE = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64, onnx.TensorProto.UINT8
+_FLOAT, _INTEGER = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 
 
 def write_graphs(model: Path, folder: Path) -> None:
@@ -23,7 +23,6 @@ def write_graphs(model: Path, folder: Path) -> None:
     folder.mkdir()
     _encoder(_Graph(weights)).save(folder / "encoder.onnx")
     _decoder(_Graph(weights)).save(folder / "decoder.onnx")
-    _probe(_Graph(weights)).save(folder / "probe.onnx")
 
 
 def _encoder(g: "_Graph") -> "_Graph":
@@ -55,7 +54,8 @@ def _decoder(g: "_Graph") -> "_Graph":
     """From some more tokens, and the keys and values of the earlier ones, to the next's logits."""
     tokens, positions = (g.input(name, ["new"], _INTEGER) for name in ("tokens", "positions"))
     mask = g.input("mask", ["new", "all"])
-    table, scales = _quantised(g.weights["decoder/embeddings/weight"])
+    embeddings = g.weights["decoder/embeddings/weight"]
+    table, scales = _quantised(embeddings, embeddings)
     x = g.op("Cast", g.op("Gather", table, tokens), to=_FLOAT)
     x = g.op("Mul", x, g.op("Gather", scales[:, None], tokens))
     x = g.op("Add", x, g.op("Gather", g.weights["decoder/position_encodings/encodings"], positions))
@@ -83,18 +83,15 @@ def _decoder(g: "_Graph") -> "_Graph":
     return g
 
 
-def _probe(g: "_Graph") -> "_Graph":
-    """Zero, on a CPU whose 8-bit products do not overflow."""
-    bytes_ = g.op("Cast", g.op("Add", g.input("zeros", [1, 64]), np.float32(255)), to=_BYTE)
-    one, column = np.float32(1), np.full((64, 1), 127, np.int8)
-    product = g.op("MatMulIntegerToFloat", bytes_, column, one, one, domain=_EXTRAS)
-    g.output("error", g.op("Sub", product, np.float32(64 * 255 * 127)))
-    return g
-
-
-def _quantised(matrix: Samples) -> tuple[NDArray[np.int8], Samples]:
-    scales = np.maximum(np.abs(matrix).max(axis=1), np.float32(1e-12)) / 127
+def _quantised(matrix: Samples, extent: Samples) -> tuple[NDArray[np.int8], Samples]:
+    """Each row gets the scale at which the largest of its `extent` becomes 127."""
+    scales = np.maximum(np.abs(extent).max(axis=1), np.float32(1e-12)) / 127
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+
+
+def _with_headroom(matrix: Samples) -> tuple[NDArray[np.int8], Samples]:
+    """Without VNNI, x86 adds two neighbouring products in 16 bits, which hold 255 * 128 at most."""
+    return _quantised(matrix, np.hstack([matrix, matrix[:, ::2] + matrix[:, 1::2]]))
 
 
 class _Graph:
@@ -142,7 +139,7 @@ class _Graph:
         rows = self.op("QuantizeLinear", self.op("Div", x, step), one, middle)
         matrices = np.split(self.weights[f"{name}/weight"], parts)
         results = []
-        for matrix, scales in map(_quantised, matrices):
+        for matrix, scales in map(_with_headroom, matrices):
             factors = rows, matrix.T, one, scales, middle
             product = self.op("MatMulIntegerToFloat", *factors, domain=_EXTRAS)
             results.append(self.op("Mul", product, step))
