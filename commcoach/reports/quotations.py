@@ -16,6 +16,7 @@ _QUOTED = re.compile(
 )
 _UNCLOSED = re.compile(r"""(?<!\d)["“„«»「『＂][^\n]*""")
 _STOPS = ".!?"
+_NEGATION = r"(?:\w+n['’]t|cannot|not|never|no|nicht|nie|niemals|kein(?:e[mnrs]?)?)"
 # Private-use characters hold a quotation's place, so that it cannot be cut in two.
 _PLACE, _INVENTED = "\ue000", "\ue001"
 _GAP = " […]"
@@ -51,13 +52,17 @@ def checked(answer: str, language: str, own: Sequence[Row]) -> tuple[str, list[Q
 
 
 def _source(quoted: str, own: Sequence[Row]) -> Quotation | None:
-    """Case and commas may differ. The words, their order and the sentences' ends may not."""
+    """Case and commas may differ. The words, their order and the sentences' ends may not.
+
+    A negation next to the words is quoted with them, or they would say the opposite.
+    """
     if not has_words(quoted):
         return None
     parts = re.split(r"(\W+)", re.sub(r"^\W+|\W+$", "", quoted))
     parts[1::2] = [r"\W+" if set(gap) & set(_STOPS) else rf"[^\w{_STOPS}]+" for gap in parts[1::2]]
     phrase = "".join(parts)
-    whole_words = rf"[$€£]?(?<![\w'’])(?<!\d[.,]){phrase}(?!['’]?\w|[.,]\d)(?: ?[%€]|\?)?"
+    whole_words = rf"[$€£]?(?<![\w'’])(?<!\d[.,]){phrase}(?!['’]?\w|[.,]\d)(?: ?[%€])?"
+    whole_words = rf"(?:\b{_NEGATION} )?{whole_words}(?: {_NEGATION}\b)?\??"
     for row in own:
         pattern = phrase if row.language in WITHOUT_SPACES else whole_words
         if match := re.search(pattern, row.text, re.IGNORECASE):

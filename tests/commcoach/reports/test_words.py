@@ -33,6 +33,22 @@ def test_a_sentence_that_quotes_anything_else_is_dropped(answer, kept):
     assert checked(answer, "en", OWN)[0] == kept
 
 
+@pytest.mark.parametrize(
+    ("said", "quoted", "shown"),
+    [
+        ("I don't want to quit.", "want to quit", "don't want to quit"),
+        ("I am not sure.", "I am", "I am not"),
+        ("Das schaffe ich nicht, oder?", "Das schaffe ich", "Das schaffe ich nicht"),
+        ("Ich habe keine Zeit.", "Zeit", "keine Zeit"),
+        ("No, I agree. Not now.", "I agree", "I agree"),
+        ("The piano sounds nothing like it.", "sounds", "sounds"),
+    ],
+)
+def test_a_quotation_keeps_the_negation_next_to_it(said, quoted, shown):
+    own = [Row("m1", "user", said, "en", None, None, None)]
+    assert checked(f'You said "{quoted}".', "en", own)[0] == f"You said “{shown}”."
+
+
 @given(st.lists(st.sampled_from([*"\"“”„'. \n>", "do it", "today", "lie", "\ue000words"])))
 def test_whatever_ends_up_in_quotation_marks_was_said(parts):
     text, quotations = checked("".join(parts), "en", OWN)
