@@ -1,7 +1,7 @@
 """The few measures that are compared across a speaker's sessions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from commcoach.conversations.models import Delivery, Session
 from commcoach.reports import delivery, wording
+from commcoach.reports.delivery import Row
 from commcoach.wire import Wire
 
 SESSIONS = 10
@@ -23,20 +24,23 @@ class Milestone(Wire):
     fillers_per_100_words: float | None = Field(alias="fillersPer100Words")
 
 
-def progress_up_to(session: Session, *, with_earlier: bool) -> list[Milestone]:
+def progress_up_to(session: Session, rows: Sequence[Row], *, with_earlier: bool) -> list[Milestone]:
     spoken = session.instance.sessions.filter(
         Exists(Delivery.objects.filter(message__session=OuterRef("id"))),
         user=session.user_id,
         created_at__lte=session.created_at,
     )
     chosen = spoken if with_earlier else spoken.filter(id=session.id)
-    return [_milestone(one) for one in reversed(chosen.order_by("-created_at")[:SESSIONS])]
+    return [
+        _milestone(one, rows if one == session else Row.all_in(one))
+        for one in reversed(chosen.order_by("-created_at")[:SESSIONS])
+    ]
 
 
-def _milestone(session: Session) -> Milestone:
+def _milestone(session: Session, rows: Sequence[Row]) -> Milestone:
     turns: dict[str, list[str]] = defaultdict(list)
     seconds: dict[str, float] = defaultdict(float)
-    for row, speech, pause_before in delivery.spoken(delivery.Row.all_in(session)):
+    for row, speech, pause_before in delivery.spoken(rows):
         turns[row.language].append(row.text)
         seconds[row.language] += delivery.speaking_time(speech, pause_before)
     texts = {language: " . ".join(said) for language, said in turns.items()}

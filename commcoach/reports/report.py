@@ -67,7 +67,7 @@ def _read(
         turns=len(turns),
         feedback=coachs_view,
         # A token reaches its one session.
-        progress=progress_up_to(session, with_earlier=not caller.credentials.grant),
+        progress=progress_up_to(session, rows, with_earlier=not caller.credentials.grant),
         transcript=[
             Entry(id=r.id, role=r.role, text=r.text, delivery=turns.get(r.id)) for r in rows
         ],
