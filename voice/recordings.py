@@ -7,6 +7,7 @@ import numpy as np
 import soxr
 from av.container import InputContainer
 
+from voice import overhang
 from voice.audio import NO_SAMPLES, RATE, Samples, mixed
 from voice.failure import Failure
 
@@ -19,19 +20,20 @@ _SILENT, _FAR_TOO_LOUD = 0.001, 100
 
 def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> Samples:
     """Reads a recording of any common format, whatever its name or content type claims."""
+    options = {"format_whitelist": _CONTAINERS}
     try:
+        if overhang.is_unfinished_wav(file):
+            options["ignore_length"] = "1"
         for track in range(_MOST_TRACKS):
-            with av.open(
-                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-            ) as container:
+            file.seek(0)
+            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
                 if not container.streams.audio:
                     raise Failure("unsupported_format", "The file has no audio track.")
-                samples = _decode(_frames(container, track), max_seconds, rate)
+                samples = _decode(_frames(file, container, track), max_seconds, rate)
                 peak = max(samples.max(initial=0), -samples.min(initial=0))
                 # A screen recorder may keep the microphone on a track after an unused one.
                 if peak > _SILENT or track + 1 == len(container.streams.audio):
                     break
-            file.seek(0)
     except (av.FFmpegError, ValueError, OSError) as error:
         raise Failure(
             "unsupported_format",
@@ -58,15 +60,17 @@ def _decode(frames: Iterator[av.AudioFrame], max_seconds: float, rate: int) -> S
     return np.concatenate(parts)
 
 
-def _frames(container: InputContainer, track: int) -> Iterator[av.AudioFrame]:
+def _frames(file: IO[bytes], container: InputContainer, track: int) -> Iterator[av.AudioFrame]:
     """Tags and cut-off ends make a bad packet or two in sound files. More would lose words."""
-    bad_packets = 0
+    bad_packets = end = 0
     for packet in container.demux(container.streams.audio[track]):
+        end = max(end, (packet.pos or 0) + packet.size)
         try:
             yield from packet.decode()
         except av.InvalidDataError:
             if (bad_packets := bad_packets + 1) > _BAD_PACKETS:
                 raise
+    overhang.refuse_a_second_file(file, end)
 
 
 def _mono(frame: av.AudioFrame) -> Samples:

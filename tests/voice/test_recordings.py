@@ -14,7 +14,7 @@ from voice.failure import Failure
 from voice.recordings import decode_recording
 from voice.stt.whole import transcribe
 
-SAID = "Please send me the report before Friday."
+SAID = "We will send you the report before Friday."
 
 
 def with_cover_art(samples):
@@ -35,6 +35,13 @@ def with_unknown_length(wav):
     """As a recorder leaves it that writes to a pipe, or is killed."""
     data = wav.index(b"data") + 4
     return wav[:4] + b"\xff" * 4 + wav[8:data] + b"\xff" * 4 + wav[data + 4 :]
+
+
+def with_stale_length(wav, length):
+    """As a recorder leaves it that is killed some time after it last updated the header."""
+    data = wav.index(b"data") + 4
+    outer, inner = (size.to_bytes(4, "little") for size in (data - 4 + length, length))
+    return wav[:4] + outer + wav[8:data] + inner + wav[data + 4 :]
 
 
 def on_one_channel(samples, channel, of):
@@ -79,6 +86,8 @@ FILES = {
     "24-bit 5.1 WAV": lambda s: encode(s, "wav", "pcm_s24le", 96_000, "5.1"),
     "float WAV": lambda s: encode(s, "wav", "pcm_f32le", 44_100, "stereo"),
     "unfinished WAV": lambda s: with_unknown_length(encode(s)),
+    "WAV with a stale length": lambda s: with_stale_length(encode(s), 8000),
+    "WAV with a trailing tag": lambda s: encode(s) + b"ID3" + bytes(range(256)) * 200,
     "one-sided WAV": lambda s: on_one_channel(s, 1, of=2),
     "WAV with sound where 5.1 has its bass": lambda s: on_one_channel(s, 3, of=6),
     "nine-channel WAV": lambda s: on_one_channel(s, 8, of=9),
@@ -103,6 +112,24 @@ async def test_each_kind_of_file_gives_the_same_words(whisper, kind):
     samples = decode_recording(io.BytesIO(FILES[kind](speech(SAID))), 60)
     assert len(samples) == pytest.approx(len(speech(SAID)), rel=0.08)
     assert english((await transcribe(whisper, samples, "en")).text) == english(SAID)
+
+
+def twice(container, codec):
+    return io.BytesIO(2 * encode(speech(SAID), container, codec, 48_000))
+
+
+@pytest.mark.parametrize("kind", ["flac flac", "ogg libopus", "webm libopus", "adts aac"])
+def test_files_in_a_row_are_heard_whole_where_the_format_allows(kind):
+    samples = decode_recording(twice(*kind.split()), 60)
+    assert len(samples) == pytest.approx(2 * len(speech(SAID)), rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "kind", ["wav pcm_s24le", "w64 pcm_s16le", "aiff pcm_s16be", "caf pcm_s16le", "ipod aac"]
+)
+def test_other_files_in_a_row_are_refused_and_not_cut_short(kind):
+    with pytest.raises(Failure, match="several files in a row"):
+        decode_recording(twice(*kind.split()), 60)
 
 
 def test_streamed_channels_that_cancel_are_heard_too():
