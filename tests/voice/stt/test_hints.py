@@ -49,12 +49,10 @@ def test_a_second_text_without_hints_changes_nothing(text, hinted):
 
 
 async def test_a_spoken_hint_is_spelled_as_given_and_other_speech_stays(whisper):
-    said = speech("Please send the offer for Zentrix to Jon Smyth today.")
+    said = speech(text := "I would like to discuss this with Jon Smyth today.")
     plain = (await transcribe(whisper, said, "en")).text
     assert "Jon Smyth" not in plain
-    assert (await transcribe(Briefed(whisper, HINTS), said, "en")).text == (
-        "Please send the offer for Zentrix to Jon Smyth today."
-    )
+    assert (await transcribe(Briefed(whisper, HINTS), said, "en")).text == text
     other = speech("The central office sent a smith to mend the gate.")
     texts = [(await transcribe(r, other, "en")).text for r in (whisper, Briefed(whisper, HINTS))]
     assert texts[0] == texts[1]

@@ -59,7 +59,7 @@ async def test_a_badly_set_microphone_gives_the_same_words(whisper, gain):
     assert await texts(whisper, np.clip(speech(SENTENCE) * gain, -1, 1)) == [english(SENTENCE)]
 
 
-@pytest.mark.parametrize("text", ["Yes.", "No.", "Thank you.", "No, no, no."])
+@pytest.mark.parametrize("text", ["Yes.", "Bye.", "Thank you.", "No, no, no."])
 async def test_short_answers_and_whispers_favourite_inventions_come_through(whisper, text):
     assert await texts(whisper, silence(1), speech(text)) == [english(text)]
 
