@@ -40,7 +40,7 @@ class Resumer:
         self._session = session
         self._options = {"streamId": "stream-1", "reply": False, **options}
         self._sent = []
-        self._seq = 0
+        self.seq = 0
         self.sockets = []
 
     @property
@@ -62,9 +62,9 @@ class Resumer:
         if pcm is COMMIT:
             frame = json.dumps({"type": "commit"})
         else:
-            self._seq += 1
-            frame = audio_message(self._seq, pcm)
-        self._sent.append((self._seq, frame))
+            self.seq += 1
+            frame = audio_message(self.seq, pcm)
+        self._sent.append((self.seq, frame))
         for _ in range(times):
             await self.sockets[-1].socket.send(frame)
 

@@ -39,7 +39,6 @@ def cluster(tmp_path, redis, postgres):
         "REDIS_URL": redis.url,
         "DATABASE_URL": postgres.url,
         "COMMCOACH_LOG_FORMAT": "json",
-        "STT_THREADS": "1",
     }
     with Deployment(tmp_path, settings) as deployment:
         yield deployment
@@ -80,7 +79,7 @@ async def test_no_failure_loses_a_sentence_or_stores_one_twice(cluster, redis, p
 
         chunks = chunks_of(next(sentences))
         await send(chunks[:6])
-        await resumer.sockets[-1].next("interim")
+        await resumer.sockets[-1].next("ack", seq=resumer.seq)
         servers[0].popen.kill()
         await resumer.connect(b)
         await send(chunks[6:])
@@ -131,8 +130,8 @@ async def test_a_server_opens_streams_right_after_redis_and_ends_without_its_dat
         await asyncio.sleep(0.6)
         redis.start()
         stream = await client.stream(session)
-        await stream.send_pcm(b"".join(chunks_of(SENTENCES[0])[:6]), 3200)
-        await stream.next("interim")
+        await stream.send_pcm(b"".join(chunks_of(SENTENCES[0]) + chunks_of(SENTENCES[1])[:6]), 3200)
+        await stream.next("final")  # The second turn stays open.
         postgres.stop()
         assert await asyncio.to_thread(server.stop) == 0  # It would be killed after 20 s.
     postgres.start()
