@@ -18,6 +18,9 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 MANAGE = [sys.executable, str(CHECKOUT / "manage.py")]
 
 SERVICE_SETTINGS = ("COACH_", "ELEVENLABS_", "XI_", "TTS_", "REDIS_URL", "DATABASE_URL", "DJANGO_")
+# In one process, because starting it takes longer than the commands do.
+_SET_UP = """from django.core.management import call_command
+call_command("migrate"); call_command("demo"); call_command("apikey", "demo")"""
 _HTTP = httpx.Client(trust_env=False)  # Making one takes long enough to skew a timing.
 
 
@@ -100,9 +103,9 @@ class Deployment(ExitStack):
             "PYTHONPATH": str(CHECKOUT),
             **(settings or {}),
         }
-        self.manage("migrate")
-        self.password = self.manage("demo").partition("Password: ")[2].partition("\n")[0]
-        self.key = self.manage("apikey", "demo").splitlines()[-1]
+        printed = self.manage("shell", "--command", _SET_UP)
+        self.password = printed.partition("Password: ")[2].partition("\n")[0]
+        self.key = printed.splitlines()[-1]
 
     def manage(self, *arguments: str) -> str:
         # Away from the checkout, so that its .env is not read.

@@ -12,6 +12,7 @@ Config.model_config["env_file"] = None
 for name in [name for name in os.environ if name.startswith(SERVICE_SETTINGS)]:
     del os.environ[name]
 os.environ["DJANGO_SETTINGS_MODULE"] = __name__
+os.environ["STT_THREADS"] = "1"  # Tests run side by side, so a second thread would only wait.
 os.environ["COMMCOACH_DATA_DIR"] = data = tempfile.mkdtemp(prefix="commcoach-tests-")
 atexit.register(shutil.rmtree, data, ignore_errors=True)
 

@@ -38,7 +38,7 @@ def fetched_models(tmp_path_factory):
 @pytest.fixture(scope="session")
 def default_server(tmp_path_factory, fetched_models):
     """What `make run` starts."""
-    with Deployment(tmp_path_factory.mktemp("default")) as deployment:
+    with Deployment(tmp_path_factory.mktemp("default"), {"STT_THREADS": ""}) as deployment:
         deployment.server = deployment.serve()
         yield deployment
         assert "Traceback" not in deployment.server.log.read_text()
