@@ -14,6 +14,7 @@ FRAME = 512
 
 OPENS_AT = 0.5
 CONTINUES_AT = 0.35
+SUSPECTED_AT = 0.2
 _CLEAR_AT = 0.85
 
 _GATE_SAMPLES = 480  # webrtcvad takes 30 ms at most.

@@ -3,14 +3,17 @@
 Everything is counted in samples, so the result does not depend on how fast the audio arrives.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from voice.audio import RATE, samples_in
-from voice.stt.activity import CONTINUES_AT, FRAME, OPENS_AT
+from voice.stt.activity import CONTINUES_AT, FRAME, OPENS_AT, SUSPECTED_AT
 
 OPENING_FRAMES = 2
 LEAD_IN = 16 * FRAME
+LONGEST_SUSPICION = 48 * FRAME
+"""The detector can waver this long over a first word. The lead-in counts from where it began to."""
 PAUSE = samples_in(0.16)
 NEARLY = 0.9
 LONG_TURN = samples_in(120)
@@ -90,6 +93,7 @@ class Segmenter:
         self._rules = rules
         self._turn: _Turn | None = None
         self._opening_frames = 0
+        self._suspected: deque[int] = deque()
         self._recognised_to = 0
         self.position = 0
 
@@ -118,7 +122,8 @@ class Segmenter:
         """No later piece will hold audio from before this position."""
         if self._turn:
             return self._turn.piece_start
-        return max(self._recognised_to, self.position - self._opening_frames * FRAME - LEAD_IN)
+        onset = self._suspected[0] if self._suspected else self.position
+        return max(self._recognised_to, onset - LEAD_IN)
 
     @property
     def settled_to(self) -> int:
@@ -149,6 +154,7 @@ class Segmenter:
         self.position += unframed
         ended = self.end() if self._turn else None
         self._opening_frames = 0
+        self._suspected.clear()
         self._recognised_to = self.position
         return ended
 
@@ -160,13 +166,18 @@ class Segmenter:
         return Ended(piece, turn.speech)
 
     def _wait_for_speech(self, probability: float) -> list[Event]:
+        if probability >= SUSPECTED_AT:
+            self._suspected.append(self.position)
         self.position += FRAME
+        if self._suspected and self.position - self._suspected[0] > LONGEST_SUSPICION:
+            self._suspected.popleft()
         self._opening_frames = self._opening_frames + 1 if probability >= OPENS_AT else 0
         if self._opening_frames < OPENING_FRAMES:
             return []
         speech = Span(self.position - OPENING_FRAMES * FRAME, self.position)
         self._turn = _Turn(self.needed_from, self.needed_from, [speech])
         self._opening_frames = 0
+        self._suspected.clear()
         return [Opened()]
 
     def _speak(self, turn: _Turn) -> list[Event]:

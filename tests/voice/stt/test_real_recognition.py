@@ -1,14 +1,16 @@
 """The real detectors and the default Whisper, behind a real worker."""
 
 import asyncio
+import io
 
 import numpy as np
 import pytest
 
 from benchmarks.corpus import NOISE, compare, longest_gap, without_pauses
 from tests.support.fakes import silence
-from tests.support.models import english, speech
+from tests.support.models import encode, english, speech
 from voice.audio import RATE
+from voice.recordings import decode_recording
 from voice.stt.recogniser import Clip, Lane
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
@@ -76,6 +78,12 @@ async def test_a_soft_first_syllable_is_kept(whisper):
     said = speech(SENTENCE).copy()
     said[: RATE // 4] *= 0.05
     assert await texts(whisper, silence(2), said) == [english(SENTENCE)]
+
+
+async def test_a_first_word_that_the_detector_wavers_over_is_kept(whisper):
+    text = "We will send you the report before Friday."
+    telephone = decode_recording(io.BytesIO(encode(speech(text), "wav", "pcm_u8", 8000)), 60)
+    assert await texts(whisper, telephone) == [english(text)]
 
 
 async def test_a_batch_gives_each_job_its_own_text(whisper):
