@@ -14,7 +14,7 @@ from voice.failure import Failure
 from voice.recordings import decode_recording
 from voice.stt.whole import transcribe
 
-SAID = "We will send you the report before Friday."
+SAID = "Could you send me the report before Friday?"
 
 
 def with_cover_art(samples):

@@ -80,7 +80,7 @@ def test_missing_workers_and_a_stopped_redis_are_named(demo, redis):
 @pytest.mark.parametrize(
     "line",
     [
-        "STT_THREADS=many",
+        "STT_DEVICE=fastest",
         "PIPER_VOICES={de",
         "PORT=-1",
         "COMMCOACH_HTTPS: true",
