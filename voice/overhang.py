@@ -5,28 +5,26 @@ from typing import IO
 
 from voice.failure import Failure
 
-_TAGS = re.compile(rb"\0?(LIST|id3 |ID3|TAG|APETAGEX|LYRICSBEGIN)")
-_OPENING = re.compile(rb"RIFF....WAVE|riff\.\x91|FORM....AIF|caff\0\x01|\0\0\0.ftyp", re.DOTALL)
-_SLACK = 1024
-"""Bytes. Some programs count their own header wrongly."""
-_LONGEST_TRAILER = 16 * 2**20
+_OPENING = re.compile(
+    rb"(RIFF|RF64)....WAVE|riff\.\x91|FORM....AIF|caff\0\x01|\0\0\0.ftyp(M4A|mp4|iso|qt|3g)",
+    re.DOTALL,
+)
+_CHUNK_OR_TAG = re.compile(rb"\0?([ -~]{4}...\0|ID3|TAG|APETAGEX|LYRICSBEGIN)", re.DOTALL)
+_LONGEST_JUNK, _LONGEST_TRAILER = 1024, 16 * 2**20
 
 
-def is_unfinished_wav(file: IO[bytes]) -> bool:
-    """A recorder that is killed leaves the length that it last wrote down."""
-    header = file.read(8)
-    if not header.startswith(b"RIFF"):
-        return False
-    file.seek(8 + int.from_bytes(header[4:], "little"))
-    rest = file.read(_SLACK)
-    return len(rest) == _SLACK and not _TAGS.match(rest) and not _OPENING.search(rest)
-
-
-def refuse_a_second_file(file: IO[bytes], end_of_sound: int) -> None:
+def refuse_overhang(file: IO[bytes], end_of_sound: int, *, is_plain_wav: bool) -> None:
     file.seek(end_of_sound)
-    if _OPENING.search(file.read(_LONGEST_TRAILER)):
+    rest = file.read(_LONGEST_TRAILER)
+    if _OPENING.search(rest):
         raise Failure(
             "unsupported_format",
             "The file is several files in a row, which its format does not allow. "
             "Send them one by one, or join them with an audio editor.",
+        )
+    if is_plain_wav and len(rest.strip(b"\0")) > _LONGEST_JUNK and not _CHUNK_OR_TAG.match(rest):
+        raise Failure(
+            "unsupported_format",
+            "The WAV file is longer than its header says, as when a recorder is cut off. "
+            "`ffmpeg -ignore_length 1 -i old.wav new.wav` repairs it.",
         )

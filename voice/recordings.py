@@ -7,9 +7,9 @@ import numpy as np
 import soxr
 from av.container import InputContainer
 
-from voice import overhang
 from voice.audio import NO_SAMPLES, RATE, Samples, mixed
 from voice.failure import Failure
+from voice.overhang import refuse_overhang
 
 # Playlists and concat lists are absent on purpose: they make FFmpeg open other files and URLs.
 _CONTAINERS = "wav,w64,mp3,ogg,matroska,webm,mov,mp4,m4a,flac,aac,aiff,caf,amr,mpeg"
@@ -22,8 +22,6 @@ def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> S
     """Reads a recording of any common format, whatever its name or content type claims."""
     options = {"format_whitelist": _CONTAINERS}
     try:
-        if overhang.is_unfinished_wav(file):
-            options["ignore_length"] = "1"
         for track in range(_MOST_TRACKS):
             file.seek(0)
             with av.open(file, "r", options=options, metadata_errors="ignore") as container:
@@ -63,14 +61,16 @@ def _decode(frames: Iterator[av.AudioFrame], max_seconds: float, rate: int) -> S
 def _frames(file: IO[bytes], container: InputContainer, track: int) -> Iterator[av.AudioFrame]:
     """Tags and cut-off ends make a bad packet or two in sound files. More would lose words."""
     bad_packets = end = 0
-    for packet in container.demux(container.streams.audio[track]):
+    for packet in container.demux(stream := container.streams.audio[track]):
         end = max(end, (packet.pos or 0) + packet.size)
         try:
             yield from packet.decode()
         except av.InvalidDataError:
             if (bad_packets := bad_packets + 1) > _BAD_PACKETS:
                 raise
-    overhang.refuse_a_second_file(file, end)
+    # Of MP3 inside a WAV, FFmpeg knows the packets' positions only roughly.
+    is_plain_wav = container.format.name == "wav" and "pcm_" in stream.codec.name
+    refuse_overhang(file, end, is_plain_wav=is_plain_wav)
 
 
 def _mono(frame: av.AudioFrame) -> Samples:

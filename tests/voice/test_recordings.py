@@ -37,13 +37,6 @@ def with_unknown_length(wav):
     return wav[:4] + b"\xff" * 4 + wav[8:data] + b"\xff" * 4 + wav[data + 4 :]
 
 
-def with_stale_length(wav, length):
-    """As a recorder leaves it that is killed some time after it last updated the header."""
-    data = wav.index(b"data") + 4
-    outer, inner = (size.to_bytes(4, "little") for size in (data - 4 + length, length))
-    return wav[:4] + outer + wav[8:data] + inner + wav[data + 4 :]
-
-
 def on_one_channel(samples, channel, of):
     channels = np.zeros((len(samples), of), "<i2")
     channels[:, channel] = samples * 32767
@@ -86,8 +79,6 @@ FILES = {
     "24-bit 5.1 WAV": lambda s: encode(s, "wav", "pcm_s24le", 96_000, "5.1"),
     "float WAV": lambda s: encode(s, "wav", "pcm_f32le", 44_100, "stereo"),
     "unfinished WAV": lambda s: with_unknown_length(encode(s)),
-    "WAV with a stale length": lambda s: with_stale_length(encode(s), 8000),
-    "WAV with a trailing tag": lambda s: encode(s) + b"ID3" + bytes(range(256)) * 200,
     "one-sided WAV": lambda s: on_one_channel(s, 1, of=2),
     "WAV with sound where 5.1 has its bass": lambda s: on_one_channel(s, 3, of=6),
     "nine-channel WAV": lambda s: on_one_channel(s, 8, of=9),
@@ -130,6 +121,33 @@ def test_files_in_a_row_are_heard_whole_where_the_format_allows(kind):
 def test_other_files_in_a_row_are_refused_and_not_cut_short(kind):
     with pytest.raises(Failure, match="several files in a row"):
         decode_recording(twice(*kind.split()), 60)
+
+
+@pytest.mark.parametrize("codec", ["pcm_s16le", "pcm_s24le", "pcm_u8", "adpcm_ms", "pcm_f32le"])
+def test_a_wav_that_outgrew_its_header_is_refused_and_not_cut_short(codec):
+    wav = encode(speech(SAID), "wav", codec)
+    data = wav.index(b"data") + 4
+    for stale in range(1200, 15_000, 600):
+        file = io.BytesIO(wav[:data] + stale.to_bytes(4, "little") + wav[data + 4 :])
+        with pytest.raises(Failure, match="longer than its header says"):
+            decode_recording(file, 60)
+
+
+@pytest.mark.parametrize("codec", ["pcm_s16le", "pcm_f32le", "adpcm_ima_wav", "libmp3lame"])
+@pytest.mark.parametrize(
+    "trailer",
+    [
+        b"iXML\0\x10\0\0" + b"<a/>" * 1024,
+        b"ID3" + b"\0\0\0\x1cftypavif" * 400,
+        b"\0" * 9000,
+        b"\xff" * 99,
+    ],
+    ids=["chunk", "tag", "padding", "junk"],
+)
+def test_what_follows_a_wav_and_is_no_sound_changes_nothing(codec, trailer):
+    wav = encode(speech(SAID), "wav", codec)
+    clean, trailed = (decode_recording(io.BytesIO(file), 60) for file in (wav, wav + trailer))
+    np.testing.assert_array_equal(trailed, clean)
 
 
 def test_streamed_channels_that_cancel_are_heard_too():
