@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 from contextlib import AsyncExitStack
 
 import httpx
@@ -92,11 +93,15 @@ async def test_each_format_of_speech_can_be_played_and_speed_shortens_it(real):
     assert len(set(english(heard.text).split()) & set(english(SECOND).split())) >= 4
 
 
+@pytest.mark.parametrize("name", ["talk.mp3", "pipe"])
 async def test_the_command_prints_the_same_and_shows_its_progress(
-    real, default_server, two_sentences, tmp_path
+    real, default_server, two_sentences, tmp_path, name
 ):
     (file := tmp_path / "talk.mp3").write_bytes(two_sentences[0])
-    process = default_server.start("transcribe", str(file), "--format=srt")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    process = default_server.start("transcribe", str(tmp_path / name), "--format=srt")
+    if name == "pipe":
+        await asyncio.to_thread(pipe.write_bytes, two_sentences[0])
     assert await asyncio.to_thread(process.popen.wait, 120) == 0
     by_route = await real.transcriptions.create(model="x", file=file, response_format="srt")
     assert process.log.read_text().endswith(by_route)

@@ -1,4 +1,5 @@
 import asyncio
+import io
 import logging
 import math
 from contextlib import AsyncExitStack
@@ -40,7 +41,8 @@ class Command(BaseCommand):
         try:
             order = Order(parse_language(options["language"]), hints, options["format"], True)
             with options["file"].open("rb") as file:
-                recording = decode_recording(file, max_seconds=math.inf)
+                whole = file if file.seekable() else io.BytesIO(file.read())  # A pipe.
+                recording = decode_recording(whole, max_seconds=math.inf)
             self.stdout.write(asyncio.run(self._fill(order, recording)))
         except OSError as error:
             raise CommandError(f"{options['file']}: {error.strerror}.") from error
