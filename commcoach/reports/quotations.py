@@ -16,7 +16,7 @@ _QUOTED = re.compile(
 )
 _UNCLOSED = re.compile(r"""(?<!\d)["“„«»「『＂][^\n]*""")
 _STOPS = ".!?"
-_NEGATION = r"(?:\w+n['’]t|cannot|not|never|no|nicht|nie|niemals|kein(?:e[mnrs]?)?)"
+_NEGATIONS = {"en": r"\w+n['’]t|cannot|not|never|no", "de": "nicht|nie|niemals|kein(?:e[mnrs]?)?"}
 # Private-use characters hold a quotation's place, so that it cannot be cut in two.
 _PLACE, _INVENTED = "\ue000", "\ue001"
 _GAP = " […]"
@@ -52,19 +52,22 @@ def checked(answer: str, language: str, own: Sequence[Row]) -> tuple[str, list[Q
 
 
 def _source(quoted: str, own: Sequence[Row]) -> Quotation | None:
-    """Case and commas may differ. The words, their order and the sentences' ends may not.
-
-    A negation next to the words is quoted with them, or they would say the opposite.
-    """
+    """Case and commas may differ. The words, their order and the sentences' ends may not."""
     if not has_words(quoted):
         return None
     parts = re.split(r"(\W+)", re.sub(r"^\W+|\W+$", "", quoted))
     parts[1::2] = [r"\W+" if set(gap) & set(_STOPS) else rf"[^\w{_STOPS}]+" for gap in parts[1::2]]
     phrase = "".join(parts)
     whole_words = rf"[$€£]?(?<![\w'’])(?<!\d[.,]){phrase}(?!['’]?\w|[.,]\d)(?: ?[%€])?"
-    whole_words = rf"(?:\b{_NEGATION} )?{whole_words}(?: {_NEGATION}\b)?\??"
     for row in own:
         pattern = phrase if row.language in WITHOUT_SPACES else whole_words
-        if match := re.search(pattern, row.text, re.IGNORECASE):
+        if match := re.search(rf"{_negated(pattern, row.language)}\??", row.text, re.IGNORECASE):
             return Quotation(message_id=row.id, text=match[0])
     return None
+
+
+def _negated(pattern: str, language: str) -> str:
+    """Words say the opposite without a negation just before them, or one that ends them."""
+    if not (negation := _NEGATIONS.get(language)):
+        return pattern
+    return rf"(?:(?<![\w-])(?:{negation}) )?{pattern}(?: (?:{negation})(?=[,;:{_STOPS}]|$))?"

@@ -34,18 +34,21 @@ def test_a_sentence_that_quotes_anything_else_is_dropped(answer, kept):
 
 
 @pytest.mark.parametrize(
-    ("said", "quoted", "shown"),
+    ("language", "said", "quoted", "shown"),
     [
-        ("I don't want to quit.", "want to quit", "don't want to quit"),
-        ("I am not sure.", "I am", "I am not"),
-        ("Das schaffe ich nicht, oder?", "Das schaffe ich", "Das schaffe ich nicht"),
-        ("Ich habe keine Zeit.", "Zeit", "keine Zeit"),
-        ("No, I agree. Not now.", "I agree", "I agree"),
-        ("The piano sounds nothing like it.", "sounds", "sounds"),
+        ("en", "I don't want to quit.", "want to quit", "don't want to quit"),
+        ("en", "No, I am not.", "I am", "I am not"),
+        ("de", "Das schaffe ich nicht, oder?", "Das schaffe ich", "Das schaffe ich nicht"),
+        ("de", "Ich habe keine Zeit.", "Zeit", "keine Zeit"),
+        ("en", "No, I agree. Not now.", "I agree", "I agree"),
+        ("en", "The piano sounds nothing like it.", "sounds", "sounds"),
+        ("en", "I want to quit not because of money.", "I want to quit", "I want to quit"),
+        ("en", "I ask yes-no questions.", "questions", "questions"),
+        ("pt", "Trabalho no Brasil.", "Brasil", "Brasil"),
     ],
 )
-def test_a_quotation_keeps_the_negation_next_to_it(said, quoted, shown):
-    own = [Row("m1", "user", said, "en", None, None, None)]
+def test_a_quotation_keeps_its_own_negation(language, said, quoted, shown):
+    own = [Row("m1", "user", said, language, None, None, None)]
     assert checked(f'You said "{quoted}".', "en", own)[0] == f"You said “{shown}”."
 
 
