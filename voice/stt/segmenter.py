@@ -122,7 +122,7 @@ class Segmenter:
         """No later piece will hold audio from before this position."""
         if self._turn:
             return self._turn.piece_start
-        onset = self._suspected[0] if self._suspected else self.position
+        onset = next((at for at in self._suspected if at >= self._recognised_to), self.position)
         return max(self._recognised_to, onset - LEAD_IN)
 
     @property
@@ -132,6 +132,10 @@ class Segmenter:
 
     def push(self, probability: float) -> list[Event]:
         """Takes the next frame's speech probability."""
+        if probability >= SUSPECTED_AT:
+            self._suspected.append(self.position)
+        while self._suspected and self.position - self._suspected[0] >= LONGEST_SUSPICION:
+            self._suspected.popleft()
         if self._turn is None:
             return self._wait_for_speech(probability)
         if probability >= CONTINUES_AT:
@@ -154,7 +158,6 @@ class Segmenter:
         self.position += unframed
         ended = self.end() if self._turn else None
         self._opening_frames = 0
-        self._suspected.clear()
         self._recognised_to = self.position
         return ended
 
@@ -166,18 +169,13 @@ class Segmenter:
         return Ended(piece, turn.speech)
 
     def _wait_for_speech(self, probability: float) -> list[Event]:
-        if probability >= SUSPECTED_AT:
-            self._suspected.append(self.position)
         self.position += FRAME
-        if self._suspected and self.position - self._suspected[0] > LONGEST_SUSPICION:
-            self._suspected.popleft()
         self._opening_frames = self._opening_frames + 1 if probability >= OPENS_AT else 0
         if self._opening_frames < OPENING_FRAMES:
             return []
         speech = Span(self.position - OPENING_FRAMES * FRAME, self.position)
         self._turn = _Turn(self.needed_from, self.needed_from, [speech])
         self._opening_frames = 0
-        self._suspected.clear()
         return [Opened()]
 
     def _speak(self, turn: _Turn) -> list[Event]:
