@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim
 
 # For a GPU worker: --build-arg EXTRAS=[gpu]
 ARG EXTRAS=""

@@ -1,11 +1,14 @@
 PYTHON ?= python3
 NAME ?= speech
+VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 MANAGE := $(BIN)/python manage.py
-# Beside a CPU build of torch, torchaudio's CUDA libraries fail to load. Nothing here needs them.
-MEND_TORCHAUDIO = $1/bin/python -c 'import torchaudio' 2>/dev/null || rm -f $1/lib/*/site-packages/torchaudio/lib/*.so
+UV := .uv/bin/uv
+INSTALL := $(UV) pip install --python .venv
+# As pip does. A server that may not write bytecode would otherwise compile it at every start.
+export UV_COMPILE_BYTECODE ?= true
 
-.PHONY: run test test-js lint benchmark translations lock
+.PHONY: run test test-js lint benchmark translations lock new-environment
 
 run: .venv/.installed
 	@exec $(MANAGE) serve --prepare
@@ -21,7 +24,7 @@ lint: .venv/.installed-dev
 
 ifeq ($(shell command -v npm),)
 test-js:
-	@echo "SKIPPED: the page's linter, type check and unit tests need Node.js 20 and npm."
+	@echo "SKIPPED: the page's linter, type check and unit tests need Node.js 26 and npm."
 else
 test-js: node_modules/.package-lock.json
 	npm run --silent lint
@@ -35,44 +38,48 @@ benchmark: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.$(NAME) $(ARGS)
 
 # RealtimeSTT without its microphone and wake-word packages, for `make benchmark NAME=peer`.
-.venv-peer:
-	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet -c requirements.txt torch faster-whisper scipy halo colorama \
-	  webrtcvad-wheels websockets websocket-client soundfile
-	$@/bin/pip install --quiet --no-deps RealtimeSTT==1.1.2 silero-vad torchaudio==2.11.1
-	@$(call MEND_TORCHAUDIO,$@)
+.venv-peer: requirements-dev.txt | $(UV)
+	$(UV) venv --quiet --clear $@
+	$(UV) pip install --quiet --python $@ -c requirements-dev.txt torch torchaudio faster-whisper \
+	  scipy halo colorama webrtcvad-wheels websockets websocket-client soundfile
+	$(UV) pip install --quiet --python $@ --no-deps RealtimeSTT==1.1.2 silero-vad
 
 translations: .venv/.installed
 	cd commcoach && for domain in django djangojs; do \
 	  ../$(BIN)/python ../manage.py makemessages -l de -d $$domain --no-location --no-obsolete; done
 	cd commcoach && ../$(BIN)/python ../manage.py compilemessages
 
-# Pins what pyproject.toml asks for. A local label such as +cpu would not install elsewhere.
-lock: .venv/.installed-dev
-	$(BIN)/pip-compile $(LOCK) -o requirements.txt
-	$(TIDY) requirements.txt
-	$(BIN)/pip-compile $(LOCK) --extra dev -c requirements.txt -o requirements-dev.txt
-	$(TIDY) requirements-dev.txt
-	rm requirements*.old
-TIDY := sed -i.old -E 's/\+[a-z0-9.]+$$//; /^(\#|$$)/d'
-LOCK := --quiet --no-header --no-annotate --strip-extras --allow-unsafe --no-emit-options pyproject.toml
+# Pins the latest release of what pyproject.toml asks for. CUDA's packages are left to torch, which
+# pins them itself, so that a CPU build of torch does not get them.
+lock: | $(UV)
+	$(COMPILE) > requirements.new && $(WITHOUT_CUDA) requirements.new > requirements.txt
+	$(COMPILE) --extra dev -c requirements.txt > requirements.new \
+	  && $(WITHOUT_CUDA) requirements.new > requirements-dev.txt
+	rm requirements.new
+COMPILE := $(UV) pip compile --universal --python-version $(VERSION) --no-header --no-annotate pyproject.toml
+WITHOUT_CUDA := grep -Ev '^(cuda-|nvidia-|triton=)'
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' || { \
-	  echo "CommCoach needs Python 3.11 to 3.13, and $(PYTHON) is $$($(PYTHON) -V 2>&1)."; \
-	  echo "Name another: make run PYTHON=python3.12"; exit 1; }
-	$(PYTHON) -m venv .venv
+# Away from .python-version, for which pyenv's python3 would want that version to be there already.
+$(UV):
+	cd / && $(PYTHON) -m venv --clear "$(CURDIR)/.uv"
+	.uv/bin/pip install --quiet --disable-pip-version-check 'uv>=0.14'
 
-.venv/.installed: requirements.txt | $(BIN)/pip
-	@echo "The first run downloads about 0.5 GB of packages (3 GB on Linux, where PyTorch brings"
-	@echo "CUDA) and 2.1 GB of models; 1.3 GB more with a GPU. Later runs need no network."
-	$(BIN)/pip install --quiet -r requirements.txt
-	@if nvidia-smi >/dev/null 2>&1; then $(BIN)/pip install 'nvidia-cublas-cu12>=12.4,<13'; fi
+# Gradio comes only with the omnivoice extra, which must outlive its environment.
+HAD_OMNIVOICE := $(wildcard .venv/lib/*/site-packages/gradio)
+new-environment: | $(UV)
+	@echo "The first run downloads Python $(VERSION) if it is missing, about 0.5 GB of packages (3.5 GB"
+	@echo "on Linux, where PyTorch brings CUDA) and 2.1 GB of models; 1.3 GB more with a GPU."
+	@echo "Later runs need no network."
+	$(UV) venv --quiet --clear --seed .venv
+	$(if $(HAD_OMNIVOICE),$(INSTALL) -c requirements.txt -r pyproject.toml --extra omnivoice)
+
+# An environment is built anew if it has another Python, or if its Python is gone.
+.venv/.installed: requirements.txt $(if $(realpath $(BIN)/python$(VERSION)),,new-environment) | $(UV)
+	$(INSTALL) -r requirements.txt
+	@if nvidia-smi >/dev/null 2>&1; then $(INSTALL) -r pyproject.toml --extra gpu; fi
 	@touch $@
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
-	$(BIN)/pip install --quiet -r requirements-dev.txt
-	$(BIN)/pip install --quiet --no-deps omnivoice==0.2.1 torchaudio==2.11.1
-	$(BIN)/pip install --quiet "audioop-lts; python_version >= '3.13'"
-	@$(call MEND_TORCHAUDIO,.venv)
+	$(INSTALL) --quiet -r requirements-dev.txt
+	$(INSTALL) --quiet --no-deps omnivoice==0.2.1
 	@touch $@

@@ -5,11 +5,9 @@ import json
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import uvicorn
-
-T = TypeVar("T")
 
 
 @asynccontextmanager
@@ -40,7 +38,7 @@ async def read_request(scope: Any, receive: Any) -> dict[str, Any]:
     return {"path": scope["path"], "query": query, "headers": headers, **json.loads(body or "{}")}
 
 
-async def until(condition: Callable[[], T], seconds: float = 20) -> T:
+async def until[T](condition: Callable[[], T], seconds: float = 20) -> T:
     async with asyncio.timeout(seconds):
         while not (result := condition()):  # noqa: ASYNC110
             await asyncio.sleep(0.01)

@@ -34,12 +34,12 @@ class Heard:
 
     interims: list[tuple[float, str]] = field(default_factory=list)
     finals: list[tuple[float, str]] = field(default_factory=list)
-    turns: dict[str, "Heard"] = field(default_factory=dict)
+    turns: dict[str, Heard] = field(default_factory=dict)
     began: float = 0
     settled_at: float = 0
     """How far into the audio a turn's final reaches."""
 
-    def add(self, other: "Heard", earlier_by: float = 0) -> None:
+    def add(self, other: Heard, earlier_by: float = 0) -> None:
         self.interims += [(at - earlier_by, text) for at, text in other.interims]
         self.finals += [(at - earlier_by, text) for at, text in other.finals]
 

@@ -4,11 +4,10 @@ import argparse
 import asyncio
 import random
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-import numpy as np
 from faster_whisper import WhisperModel
 from tqdm import tqdm
 
@@ -51,13 +50,11 @@ class Bench:
         session = await self._speaker.new_session(language)
         return await self._speaker.say(session, samples, paced=self.paced)
 
-    async def run(
-        self, recordings: Sequence[Recording], edit: Callable[[Samples], Samples] = np.asarray
-    ) -> list[Result]:
+    async def run(self, recordings: Sequence[Recording], *, hurried: bool = False) -> list[Result]:
         """The two take turns, so that neither has the cores at the other's expense."""
         results = []
         for recording in tqdm(recordings, leave=False, disable=None):
-            samples = edit(recording.samples)
+            samples = without_pauses(recording.samples) if hurried else recording.samples
             heard = await self.hear(samples, recording.language)
             segments, _ = self._stock.transcribe(samples, recording.language, beam_size=1)
             text = "".join(segment.text for segment in segments)
@@ -82,7 +79,7 @@ async def sentences(bench: Bench, recordings: Sequence[Recording], language: str
 
 
 async def talk(bench: Bench, recording: Recording, *, hurried: bool) -> None:
-    [result] = await bench.run([recording], without_pauses if hurried else np.asarray)
+    [result] = await bench.run([recording], hurried=hurried)
     errors = compare([recording], [result.heard.text])
     title = f"{recording.path.name}: {recording.seconds:.0f} s{' less its pauses' * hurried}"
     print(f"{title}, word errors {error_rates([result])}")

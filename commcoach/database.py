@@ -1,7 +1,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
 
 import stamina
 import structlog
@@ -11,9 +10,6 @@ from django.db import InterfaceError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from voice.failure import Failure
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 PATIENCE_SECONDS = 20
 
@@ -44,7 +40,7 @@ def is_migrated() -> bool:
     return not migrations.migration_plan(migrations.loader.graph.leaf_nodes())
 
 
-async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def query[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Outlasts a database that is briefly locked or away, so the function must bear repeating."""
     attempts = stamina.retry_context(
         on=_may_come_back, attempts=None, timeout=PATIENCE_SECONDS, wait_max=1, wait_jitter=0.1
@@ -55,7 +51,7 @@ async def query(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     raise AssertionError("The last attempt raises.")
 
 
-async def query_once(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def query_once[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs ORM code off the loop. The async ORM has one thread, where a slow query stalls all."""
     if _has_given_up.is_set():
         raise DatabaseAway

@@ -39,7 +39,7 @@ class Api(NinjaAPI):
 
 api = Api(
     title="CommCoach",
-    version="0.1.0",
+    version="0.2.0",
     auth=BearerOrLogin(),
     urls_namespace="api",
     openapi_url="/api/openapi.json",

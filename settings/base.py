@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import django_stubs_ext
+from django.utils.csp import CSP
 
 from settings.environment import Environment
 from settings.logs import configure_logging
@@ -52,7 +53,7 @@ MIDDLEWARE = [
     "commcoach.ops.probes.at_any_address",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "commcoach.instances.cors.cors",
     "commcoach.http_errors.JsonErrors",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -65,14 +66,12 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": ["'self'"],
-        "media-src": ["data:"],  # The admin's voice samples.
-        "img-src": ["'self'", "data:"],  # Plots.
-        "form-action": ["'self'"],
-        **{name: ["'none'"] for name in ("base-uri", "object-src", "frame-ancestors")},
-    }
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "media-src": ["data:"],  # The admin's voice samples.
+    "img-src": [CSP.SELF, "data:"],  # Plots.
+    "form-action": [CSP.SELF],
+    **{name: [CSP.NONE] for name in ("base-uri", "object-src", "frame-ancestors")},
 }
 
 ROOT_URLCONF = "settings.urls"
@@ -80,7 +79,6 @@ ASGI_APPLICATION = "settings.asgi.application"
 
 DATABASE_THREADS = 12
 DATABASES = {"default": _environment.database(DATABASE_THREADS)}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = _environment.redis_url
 CHANNEL_LAYERS = {"default": _environment.channel_layer()}
 

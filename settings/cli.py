@@ -1,21 +1,17 @@
-import asyncio
 import os
 import sys
 
 from django.core.management import execute_from_command_line
 from django.db import DatabaseError
 
+from commcoach.ops.event_loop import install_reactor
 from voice.config import COMMAND, InvalidSetting
 from voice.failure import Failure
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings.base")
-    if sys.platform != "win32":
-        import uvloop  # noqa: PLC0415
-
-        # Before daphne is imported, which makes its loop at once.
-        asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+    install_reactor()
     try:
         execute_from_command_line(sys.argv)
     except InvalidSetting as error:

@@ -56,7 +56,7 @@ class Environment(DataConfig):
                 ConnectionPool.from_url(url).make_connection()  # type: ignore[no-untyped-call]
             elif url and not dj_database_url.parse(url)["NAME"]:
                 raise ValueError
-        except (ValueError, TypeError):  # Their text could quote the password.
+        except ValueError, TypeError:  # Their text could quote the password.
             advice = "check its port, database and options, and percent-encode its password"
             raise ValueError(advice) from None
         return url
@@ -96,7 +96,7 @@ class Environment(DataConfig):
             return {"BACKEND": "voice.jobs.layers.MemoryLayer", "CONFIG": limits}
         host = {
             "address": self.redis_url,
-            # Any timeout makes an idle receive raise, or lets redis-py swallow a cancellation.
+            # The default would make an idle receive raise. `Bus` times its own sends.
             "socket_timeout": None,
             "socket_keepalive": True,
             "max_connections": 10_000,

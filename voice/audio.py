@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-Samples = NDArray[np.float32]
+type Samples = NDArray[np.float32]
 
 RATE = 16_000
 """Samples a second, for everything that listens."""

@@ -1,11 +1,9 @@
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
-
-T = TypeVar("T")
 
 PACKAGES = Path(__file__).resolve().parent.parent
 _IS_CHECKOUT = (PACKAGES / "manage.py").exists() and (PACKAGES / "Makefile").exists()
@@ -17,7 +15,7 @@ def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-CommaSeparated = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
+type CommaSeparated[T] = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
 
 
 def _for_a_header(secret: SecretStr) -> SecretStr:

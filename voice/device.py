@@ -14,7 +14,7 @@ _CUBLAS = "libcublas.so.12"
 
 def usable_cores() -> int:
     """A container or `taskset` can allow fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @cache

@@ -4,6 +4,7 @@ import io
 from typing import Literal, NamedTuple, cast
 
 import av
+import av.filter
 import numpy as np
 
 Format = Literal["mp3", "opus", "aac", "flac", "wav", "pcm"]

@@ -24,7 +24,7 @@ def decode_recording(file: IO[bytes], max_seconds: float, rate: int = RATE) -> S
     try:
         for track in range(_MOST_TRACKS):
             file.seek(0)
-            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+            with av.open(file, "r", options=options) as container:
                 if not container.streams.audio:
                     raise Failure("unsupported_format", "The file has no audio track.")
                 samples = _decode(_frames(file, container, track), max_seconds, rate)
@@ -69,7 +69,7 @@ def _frames(file: IO[bytes], container: InputContainer, track: int) -> Iterator[
             if (bad_packets := bad_packets + 1) > _BAD_PACKETS:
                 raise
     # Of MP3 inside a WAV, FFmpeg knows the packets' positions only roughly.
-    is_plain_wav = container.format.name == "wav" and "pcm_" in stream.codec.name
+    is_plain_wav = container.format.name == "wav" and "pcm_" in stream.name
     refuse_overhang(file, end, is_plain_wav=is_plain_wav)
 
 

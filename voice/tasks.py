@@ -2,14 +2,12 @@ import asyncio
 import contextvars
 from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from structlog.contextvars import bind_contextvars, get_contextvars
 
 log = structlog.get_logger()
-
-T = TypeVar("T")
 
 
 async def cancel(*tasks: asyncio.Future[Any]) -> None:
@@ -19,7 +17,7 @@ async def cancel(*tasks: asyncio.Future[Any]) -> None:
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def first_of(*racers: Awaitable[T]) -> T:
+async def first_of[T](*racers: Awaitable[T]) -> T:
     """The result, or the exception, of whichever ends first. The others are cancelled."""
     tasks = [asyncio.ensure_future(racer) for racer in racers]
     try:
@@ -37,7 +35,7 @@ class Background:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closing = asyncio.Event()
 
-    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def start[T](self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         # A request's context ties asgiref to a thread that ends with the request.
         context = contextvars.Context()
         context.run(bind_contextvars, **get_contextvars())
@@ -46,7 +44,7 @@ class Background:
         task.add_done_callback(self._reap)
         return task
 
-    async def see_through(self, work: Coroutine[Any, Any, T]) -> T:
+    async def see_through[T](self, work: Coroutine[Any, Any, T]) -> T:
         """Awaits work that goes on to its end even if the caller is cancelled."""
 
         async def quietly() -> asyncio.Task[T]:

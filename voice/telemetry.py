@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import prometheus_client
 
-Listener = Callable[[str, str, float], None]
+type Listener = Callable[[str, str, float], None]
 """Takes the measure's name, its label's value, and the seconds."""
 
 listeners: list[Listener] = []

@@ -20,7 +20,7 @@ def session_of(caller: Caller, instance_id: str | None, session_id: UUID | str) 
         sessions = sessions.filter(id=grant.session_id)
     try:
         session = sessions.select_related("instance", "avatar", "scenario").get(id=session_id)
-    except (Session.DoesNotExist, ValidationError):
+    except Session.DoesNotExist, ValidationError:
         raise no_such_session() from None
     if (origin := caller.credentials.foreign_origin) and not session.instance.allows(origin):
         raise Failure("unauthorized", "This instance does not allow the page's origin.")

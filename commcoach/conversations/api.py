@@ -38,7 +38,7 @@ class SessionOut(Wire):
     voice_output: bool
 
     @staticmethod
-    def about(session: Session) -> "SessionOut":
+    def about(session: Session) -> SessionOut:
         return SessionOut(
             id=session.id,
             language=session.language,

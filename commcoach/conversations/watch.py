@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from uuid import UUID
 
 from django.contrib.sessions.models import Session as Login
@@ -19,8 +19,6 @@ from commcoach.conversations.models import Session
 from commcoach.database import DatabaseAway, query_once
 from commcoach.instances.access import Credentials
 from commcoach.instances.models import ApiKey, Instance
-
-T = TypeVar("T")
 
 RECHECK_SECONDS = 2.0
 
@@ -43,7 +41,7 @@ class AccessWatch:
         self._next_look: asyncio.Task[dict[_Subject, object]] | None = None
         self._waiting = 0
 
-    async def rechecks(
+    async def rechecks[T](
         self, session_id: UUID, credentials: Credentials, check: Callable[[], T]
     ) -> AsyncGenerator[T]:
         """Runs the check soon, and again after each change to a row that access depends on."""

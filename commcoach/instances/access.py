@@ -43,7 +43,7 @@ class Credentials:
             return visitor
         raise Failure("unauthorized", "Log in, or send an API key as `Authorization: Bearer KEY`.")
 
-    def caller(self) -> "Caller":
+    def caller(self) -> Caller:
         return Caller(self.user(), self)
 
 

@@ -14,7 +14,7 @@ from django.utils.decorators import async_only_middleware
 from commcoach.database import DatabaseAway, query_once
 from commcoach.instances.models import Instance
 
-View = Callable[[HttpRequest], Awaitable[HttpResponse]]
+type View = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 _SESSION_ROUTE = re.compile(r"/api/commcoach/([\w-]+)/sessions/.", re.ASCII)
 _PREFLIGHT = {

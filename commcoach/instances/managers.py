@@ -1,13 +1,11 @@
 """A manager is a staff user who looks after some instances, and sees nothing of the others."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.backends import BaseBackend
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
-
-Row = TypeVar("Row", bound=Model)
 
 _PERMISSIONS = {
     "instances.change_instance",
@@ -32,7 +30,7 @@ class ManagerPermissions(BaseBackend):
         return any(name.startswith(f"{app_label}.") for name in self.get_user_permissions(user_obj))
 
 
-class ManagedAdmin(admin.ModelAdmin[Row]):
+class ManagedAdmin[Row: Model](admin.ModelAdmin[Row]):
     managers_path: str
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Row]:

@@ -25,7 +25,7 @@ from voice.stt.transcriber import Final
 
 log = structlog.get_logger()
 
-Send = Callable[[Wire], Awaitable[None]]
+type Send = Callable[[Wire], Awaitable[None]]
 
 
 class Turns:

@@ -7,7 +7,7 @@ import time
 from typing import IO, Any
 
 from daphne import http_protocol
-from daphne.server import Server, twisted_loop
+from daphne.server import Server
 from daphne.ws_protocol import WebSocketFactory, WebSocketProtocol
 
 from commcoach.http_errors import error_body
@@ -45,7 +45,7 @@ class _Socket(WebSocketProtocol):  # type: ignore[misc]
 
     def _resume_once_read(self) -> None:
         if self.application_queue.qsize() > QUEUED_FRAMES // 2 and self.state == self.STATE_OPEN:
-            twisted_loop.call_later(POLL_SECONDS, self._resume_once_read)
+            asyncio.get_running_loop().call_later(POLL_SECONDS, self._resume_once_read)
         else:
             self._is_paused = False
             self.transport.resumeProducing()
@@ -94,7 +94,7 @@ class _Request(http_protocol.WebRequest):  # type: ignore[misc]
             message = {"type": "http.request", "body": chunk, "more_body": is_wanted}
             self.application_queue.put_nowait(message)
         if is_wanted:
-            twisted_loop.call_later(POLL_SECONDS / 5, self._pass_on, body)
+            asyncio.get_running_loop().call_later(POLL_SECONDS / 5, self._pass_on, body)
         else:
             body.close()
 
@@ -109,7 +109,7 @@ class _Request(http_protocol.WebRequest):  # type: ignore[misc]
         )
         self.requestHeaders.removeHeader(b"Expect")
         # Closing at once would reset the connection before a client that is still sending reads.
-        twisted_loop.call_later(DISCARD_SECONDS, self.transport.loseConnection)
+        asyncio.get_running_loop().call_later(DISCARD_SECONDS, self.transport.loseConnection)
 
 
 _handle_reply = Server.handle_reply

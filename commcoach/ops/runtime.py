@@ -25,7 +25,7 @@ from voice.tasks import Background
 from voice.tts.config import TtsConfig
 from voice.tts.setup import build_chain
 
-Application = Callable[[Any, Any, Any], Awaitable[None]]
+type Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 SHUTDOWN_GRACE_SECONDS = 2
 """Time for running replies, and for the turns of sockets that have dropped."""

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.http_protocol import WebRequest
-from daphne.server import Server, twisted_loop
+from daphne.server import Server
 from django.core.management import CommandError
 from twisted.internet.defer import Deferred
 
@@ -28,9 +28,10 @@ class ManagedServer(Server):  # type: ignore[misc]
         self, application: Managed, host: str, port: int, announce: Callable[[str], None]
     ) -> None:
         super().__init__(application, build_endpoint_description_strings(host=host, port=port))
+        self.ready_callable = self._start_with_the_loop
         protocols.install()
         self._announce = announce
-        self._problem = ""
+        self._address = self._problem = ""
 
     def serve(self) -> None:
         self.run()
@@ -39,7 +40,7 @@ class ManagedServer(Server):  # type: ignore[misc]
 
     def listen_success(self, port: Any) -> None:
         address = port.getHost()
-        self._starting = twisted_loop.create_task(self._start(f"{address.host}:{address.port}"))
+        self._address = f"{address.host}:{address.port}"
 
     def listen_error(self, failure: Any) -> None:
         self._problem = f"{failure.getErrorMessage()} Choose another port."
@@ -48,7 +49,10 @@ class ManagedServer(Server):  # type: ignore[misc]
     def kill_all_applications(self) -> Deferred[None]:
         return Deferred.fromFuture(asyncio.ensure_future(self._shut_down()))
 
-    async def _start(self, address: str) -> None:
+    def _start_with_the_loop(self) -> None:
+        self._starting = asyncio.get_event_loop().create_task(self._start())
+
+    async def _start(self) -> None:
         try:
             await self.application.start()
         except Exception as error:
@@ -58,7 +62,7 @@ class ManagedServer(Server):  # type: ignore[misc]
             # Otherwise each full collection walks all modules, and stalls every stream for 0.1 s.
             gc.freeze()
             gc.set_threshold(10_000)
-            self._announce(address)
+            self._announce(self._address)
 
     async def _shut_down(self) -> None:
         # daphne's own version trips over a connection whose application has already ended.

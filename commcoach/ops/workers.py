@@ -31,6 +31,6 @@ async def start_workers(
 async def languages_in_use() -> set[str]:
     try:
         tags = await query_once(lambda: set(Instance.objects.values_list("language", flat=True)))
-    except (DatabaseAway, DatabaseError):
+    except DatabaseAway, DatabaseError:
         tags = set()  # A worker on another machine needs no database.
     return {parse_language(tag) for tag in tags} or {"en"}

@@ -20,7 +20,7 @@ from commcoach.replying.events import (
 from commcoach.replying.runner import REPLAY_SECONDS
 from voice.jobs.bus import Bus, Payload
 
-Events = AsyncGenerator[Payload | None]
+type Events = AsyncGenerator[Payload | None]
 
 QUIET_SECONDS = 1.0
 

@@ -15,7 +15,7 @@ from voice.tts.cleaning import speakable
 from voice.tts.sentences import SentenceSplitter, split_sentences
 from voice.tts.synthesiser import Audio, Switched, Synthesiser, Utterance, Voice
 
-Emit = Callable[[Event], Awaitable[None]]
+type Emit = Callable[[Event], Awaitable[None]]
 
 STALL_SECONDS = 0.3
 

@@ -18,7 +18,7 @@ from voice.tasks import cancel
 
 ALIVE_SECONDS = 2
 
-Rechecks = AsyncGenerator[object]
+type Rechecks = AsyncGenerator[object]
 """Raises `Failure` once the caller has lost access."""
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from io import Reader
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING
 
 from commcoach.database import query
 from commcoach.instances import allowances
@@ -13,14 +13,11 @@ from voice.audio import RATE, Samples
 from voice.failure import Failure
 from voice.recordings import decode_recording
 
-if TYPE_CHECKING:
-    from _typeshed import SupportsRead
-
 # A small file can hold an hour of silence, which takes hundreds of megabytes to decode.
 _decoders = ThreadPoolExecutor(2, "decoder")
 
 
-async def read_recording(upload: "SupportsRead[bytes]", user_id: int) -> Samples:
+async def read_recording(upload: Reader[bytes], user_id: int) -> Samples:
     allowance = allowances.upload_seconds()
     left = await query(allowance.left_for, user_id)
     longest = min(left, limits.commcoach_max_upload_seconds)
@@ -35,7 +32,7 @@ async def read_recording(upload: "SupportsRead[bytes]", user_id: int) -> Samples
     return recording
 
 
-def _decode(upload: "SupportsRead[bytes]", longest: int) -> Samples:
+def _decode(upload: Reader[bytes], longest: int) -> Samples:
     with TemporaryFile() as file:  # M4A needs seeking, which a request does not offer.
         shutil.copyfileobj(upload, file)
         file.seek(0)

@@ -18,7 +18,7 @@ LONGEST_PAUSE = 10
 LONGEST_PAUSE_IN_A_PACE = 2
 FEWEST_WORDS_FOR_A_PACE = 3
 
-Speech = list[tuple[float, float]]
+type Speech = list[tuple[float, float]]
 
 
 class Row(NamedTuple):

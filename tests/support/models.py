@@ -25,7 +25,7 @@ def _piper():
 @cache
 def speech(text, rate=RATE, length=1.0):
     """Without Piper's random variation, so that every run hears the same audio."""
-    from piper import SynthesisConfig
+    from piper_tts import SynthesisConfig
 
     config = SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7, length_scale=length)
     sentences = list(_piper().synthesize(text, config))
@@ -41,6 +41,9 @@ def encode(samples, container="wav", codec="pcm_s16le", rate=RATE, layout="mono"
     file = io.BytesIO()
     with av.open(file, "w", container, options) as output:
         stream = output.add_stream(codec, rate, layout=layout)
+        if codec == "libmp3lame" and layout == "stereo":
+            # At the default rate, what PyAV 19's LAME holds back outgrows FFmpeg's last buffer.
+            stream.cctx.bit_rate = 64_000
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = RATE, 0
         output.mux(stream.encode(frame))

@@ -16,7 +16,7 @@ from voice.tasks import Background
 
 log = structlog.get_logger()
 
-Payload = dict[str, Any]
+type Payload = dict[str, Any]
 
 LAYER_ERRORS = (RedisError, OSError, ChannelFull)
 RETRY_SECONDS = 0.5

@@ -3,13 +3,11 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Payload
-
-Loaded = TypeVar("Loaded")
 
 
 def lane_channel(service: str, lane: str) -> str:
@@ -37,7 +35,7 @@ class Job:
         return self.cancelled or time.time() > self.deadline
 
 
-class Engine(Protocol[Loaded]):
+class Engine[Loaded](Protocol):
     """The blocking side of a service. The worker calls `load` and `run` off the event loop."""
 
     @property

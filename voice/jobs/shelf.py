@@ -1,11 +1,10 @@
 import asyncio
-from typing import Generic
 
 import structlog
 
 from voice.failure import Failure
 from voice.hub import Model
-from voice.jobs.job import Engine, Loaded
+from voice.jobs.job import Engine
 from voice.jobs.threads import in_daemon_thread
 
 log = structlog.get_logger()
@@ -14,7 +13,7 @@ RETRY_SECONDS = 20
 """Until then a failed load is not repeated, and its cause is every job's answer."""
 
 
-class Shelf(Generic[Loaded]):
+class Shelf[Loaded]:
     """A worker's loaded models. Loading one never delays the jobs of another."""
 
     def __init__(self, engine: Engine[Loaded]) -> None:

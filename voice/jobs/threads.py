@@ -2,12 +2,9 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def in_daemon_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+def in_daemon_thread[T](work: Callable[[], T]) -> asyncio.Future[T]:
     """Like `to_thread`, but a download of gigabytes does not keep the process from exiting."""
     future: Future[T] = Future()
 

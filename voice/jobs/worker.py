@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import Generic
 
 import structlog
 from cachetools import LRUCache
@@ -17,7 +16,8 @@ from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Bus, BusDown, Inbox, Payload
 from voice.jobs.client import service_state
-from voice.jobs.job import Engine, Job, Loaded, lane_channel, workers_topic
+from voice.jobs.job import Engine, Job, lane_channel, workers_topic
+from voice.jobs.outbox import Outbox
 from voice.jobs.shelf import Shelf
 from voice.tasks import cancel
 
@@ -29,7 +29,7 @@ _JOB_FIELDS = {"id", "reply_to", "deadline", "input", "origin"}
 
 
 @dataclass(eq=False)
-class _Held(Generic[Loaded]):
+class _Held[Loaded]:
     job: Job
     lane: str
     reply_to: str
@@ -39,7 +39,7 @@ class _Held(Generic[Loaded]):
     loaded: Loaded | None = None
 
 
-class Worker(Generic[Loaded]):
+class Worker[Loaded]:
     """Each loaded model has a thread of its own, so that interims do not wait for a final."""
 
     def __init__(self, bus: Bus, engine: Engine[Loaded], preload: Sequence[Model] = ()) -> None:
@@ -53,7 +53,7 @@ class Worker(Generic[Loaded]):
         self._lines: dict[str, list[_Held[Loaded]]] = {}
         self._changed = asyncio.Condition()
         self._cancelled: LRUCache[str, None] = LRUCache(4096)  # An order can overtake its job.
-        self._outbox: asyncio.Queue[tuple[str, Payload]] = asyncio.Queue()
+        self._outbox = Outbox(bus)
         self._ran_for = dict.fromkeys(engine.lanes, 0.0)
         self._pulls: list[asyncio.Task[None]] = []
         self.listening, self.ended = asyncio.Event(), asyncio.Event()
@@ -63,7 +63,7 @@ class Worker(Generic[Loaded]):
             try:
                 async with asyncio.TaskGroup() as self._tasks:
                     self._tasks.create_task(self._obey())
-                    self._tasks.create_task(self._post())
+                    self._tasks.create_task(self._outbox.keep_sending())
                     self._tasks.create_task(self._warm_up())
                     for lane in self._engine.lanes:
                         self._pulls.append(self._tasks.create_task(self._pull(lane)))
@@ -80,7 +80,7 @@ class Worker(Generic[Loaded]):
         async with self._changed:
             self._changed.notify_all()
             await self._changed.wait_for(lambda: all(h.loaded is None for h in self._held.values()))
-        await self._outbox.join()
+        await self._outbox.emptied()
 
     async def _warm_up(self) -> None:
         while True:
@@ -145,13 +145,11 @@ class Worker(Generic[Loaded]):
         return is_any_ready and self._state["state"] != "ready"
 
     def _hold(self, lane: str, message: Payload) -> _Held[Loaded]:
-        loop = asyncio.get_running_loop()
         reply_to = message["reply_to"]
         numbers = itertools.count()
 
         def emit(result: Payload) -> None:
-            answer = {"kind": "result", "number": next(numbers), "result": result}
-            loop.call_soon_threadsafe(self._answer, reply_to, answer)
+            self._answer(reply_to, {"kind": "result", "number": next(numbers), "result": result})
 
         job = Job(message["id"], message["input"], message["deadline"], emit)
         self._held[job.id] = _Held(job, lane, reply_to, numbers, message["origin"])
@@ -247,12 +245,4 @@ class Worker(Generic[Loaded]):
                 self._cancelled[order["job"]] = None
 
     def _answer(self, address: str, answer: Payload) -> None:
-        self._outbox.put_nowait((address, answer | {"worker": self._id}))
-
-    async def _post(self) -> None:
-        """One sender keeps a job's results in order. Its client notices any that are lost."""
-        while True:
-            address, answer = await self._outbox.get()
-            with suppress(BusDown):
-                await self._bus.send(address, answer)
-            self._outbox.task_done()
+        self._outbox.add(address, answer | {"worker": self._id})

@@ -2,16 +2,15 @@ import os
 import sys
 import threading
 from collections.abc import Sequence
-from typing import Generic
 
 from voice.hub import Model
 from voice.jobs.bus import Payload
-from voice.jobs.job import Engine, Job, Loaded
+from voice.jobs.job import Engine, Job
 
 _NICENESS = 10
 
 
-class Yielding(Generic[Loaded]):
+class Yielding[Loaded]:
     """A second copy of an engine's model, for long jobs. Its threads give way to all others.
 
     In a lane of the first copy, one such job would hold up a conversation for seconds.

@@ -11,7 +11,7 @@ from voice.audio import RATE, Samples, decibels
 from voice.stt.activity import FRAME
 from voice.stt.segmenter import Span
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 LOUD, AUDIBLE = 15, 32
 """In dB below the speech's peaks."""

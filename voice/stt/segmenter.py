@@ -78,7 +78,7 @@ class Ended:
     speech: list[Span]
 
 
-Event = Opened | Cut | Overlong | NearlyQuiet | Quiet | Ended
+type Event = Opened | Cut | Overlong | NearlyQuiet | Quiet | Ended
 
 
 @dataclass

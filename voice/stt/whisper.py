@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Generic
 
 import numpy as np
 import tokenizers
@@ -19,7 +18,7 @@ from voice.failure import Failure
 from voice.languages import AUTO, has_words
 from voice.stt import hints, skips
 from voice.stt.activity import is_clearly_speech
-from voice.stt.network.interface import Encoded, Network, Search, Unwanted
+from voice.stt.network.interface import Network, Search, Unwanted
 from voice.stt.recogniser import Clip, Recognition
 from voice.stt.words import ENCODER_FRAMES_A_SECOND, Word, timed_words
 
@@ -79,7 +78,7 @@ class _Decoding:
 
 
 @dataclass(frozen=True)
-class _Again(Generic[Encoded]):
+class _Again[Encoded]:
     """What it takes to look at one clip of a batch once more."""
 
     encoded_in: Callable[[int], Encoded]
@@ -90,7 +89,7 @@ class _Again(Generic[Encoded]):
         return self.encoded_in(self.window)
 
 
-class Whisper(Generic[Encoded]):
+class Whisper[Encoded]:
     def __init__(self, folder: Path, network: Network[Encoded]) -> None:
         self._network = network
         self._vocabulary = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))

@@ -15,7 +15,7 @@ from voice.stt.turn import Transcript, join
 _RULES = Rules(silence=2, extra_if_unfinished=0, cuts=((12, 0.4), (20, 0.16)), longest_piece=26)
 _STEP = samples_in(10)
 
-Progress = Callable[[float], None]
+type Progress = Callable[[float], None]
 """Takes the seconds of the recording that are done."""
 
 

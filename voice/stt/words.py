@@ -42,7 +42,7 @@ def timed_words(tokenizer: Tokenizer, tokens: list[int], first_frames: Sequence[
         for index in accumulate(map(len, groups), initial=0)
     ]
     words: list[Word] = []
-    for word in map(Word, texts, times, times[1:]):
+    for word in map(Word, texts, times[:-1], times[1:], strict=True):
         if not words or _begins_a_word(words[-1].text, word.text, tokenizer.language_code):
             words.append(word)
         else:

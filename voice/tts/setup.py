@@ -20,7 +20,7 @@ from voice.tts.chain import Chain
 from voice.tts.config import CLONING, BackendName, TtsConfig
 from voice.tts.synthesiser import Reference, Synthesiser
 
-KnownVoices = Callable[[], Iterable[Reference]]
+type KnownVoices = Callable[[], Iterable[Reference]]
 
 
 def backend_names(config: TtsConfig) -> list[BackendName]:

@@ -82,7 +82,7 @@ class Audio:
     rate: int
     backend: str
 
-    def in_chunks(self, milliseconds: int = LONGEST_CHUNK_MS) -> Iterator["Audio"]:
+    def in_chunks(self, milliseconds: int = LONGEST_CHUNK_MS) -> Iterator[Audio]:
         size = 2 * (self.rate * min(milliseconds, LONGEST_CHUNK_MS) // 1000)
         for start in range(0, len(self.pcm), size):
             yield Audio(self.pcm[start : start + size], self.rate, self.backend)
@@ -123,7 +123,7 @@ class Switched:
     reason: str
 
 
-Speech = AsyncGenerator[Audio | Resolved | Profile | Switched | Loading]
+type Speech = AsyncGenerator[Audio | Resolved | Profile | Switched | Loading]
 
 
 class Synthesiser(Protocol):

@@ -123,7 +123,8 @@ async def test_our_errors_raise_the_sdks_usual_exceptions(app, people, sdk, voic
     await raises(openai.BadRequestError, hear, "xx", file=WAV, language="xx")
     await raises(openai.BadRequestError, hear, "response_format", file=WAV, response_format="doc")
     await raises(openai.BadRequestError, hear, "stream", file=WAV, stream=True)
-    await raises(openai.NotFoundError, audio.translations, "URI", file=WAV)
+    with pytest.deprecated_call():  # The SDK gives this route up, and we never had it.
+        await raises(openai.NotFoundError, audio.translations, "URI", file=WAV)
     await raises(openai.NotFoundError, say, "Yours are: coach", voice="elsewhere", input="Hi")
     await raises(openai.BadRequestError, say, "no words", voice="coach", input="🙂")
     await raises(openai.BadRequestError, say, "4096", voice="coach", input="a" * 4097)

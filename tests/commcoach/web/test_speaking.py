@@ -164,7 +164,8 @@ async def test_the_flag_switches_an_open_page_both_ways_without_losing_a_sentenc
     await expect(visitor.status).to_contain_text("is speaking")
     await expect(visitor.status).to_have_text("Listening…")
     await visitor.page.evaluate(
-        "window.talking = setInterval(() => recognitions.at(-1).hears('Half'), 200)"
+        "const half = () => recognitions.at(-1).hears('Half');"
+        "half(); window.talking = setInterval(half, 200)"
     )
     site.sql("update instances_instance set voice_provider = 'streamedStt'")
     await expect(visitor.banner).to_contain_text("by this server")

@@ -1,6 +1,7 @@
 import asyncio
 import signal
 import threading
+from concurrent import futures
 from contextlib import aclosing
 
 import pytest
@@ -81,6 +82,17 @@ async def test_urgent_jobs_go_first_and_in_batches(bus, engine):
     engine.may_run.set()
     assert await asyncio.gather(*tasks) == ["first", "later", "a", "b"]
     assert engine.batches == [["first"], ["a", "b"], ["later"]]
+
+
+async def test_a_job_that_ends_before_the_worker_waits_for_it_runs_once(bus, engine, monkeypatch):
+    class QuickThread(futures.ThreadPoolExecutor):
+        def submit(self, *work):
+            futures.wait([future := super().submit(*work)])
+            return future
+
+    monkeypatch.setattr("voice.jobs.worker.ThreadPoolExecutor", QuickThread)
+    assert await spell(bus, "once", seconds=2) == "once"
+    assert engine.batches == [["once"]]
 
 
 async def test_a_cancelled_job_never_runs(bus, engine):

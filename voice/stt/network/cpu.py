@@ -33,7 +33,7 @@ class Heard:
     """One encoded clip."""
 
     keys_and_values: dict[str, Samples]
-    readers: dict[tuple[int, ...], "_Reader"] = field(default_factory=dict)
+    readers: dict[tuple[int, ...], _Reader] = field(default_factory=dict)
     """By the text that each has written. They have seen where it was said, which saves a pass."""
 
 
@@ -106,7 +106,7 @@ class CpuNetwork:
         attention = np.concatenate(reader.attention, axis=1)
         return first_frames(attention[:, -len(start) - 1 - len(tokens) :, :frames], len(start))
 
-    def _reader(self, heard: Heard) -> "_Reader":
+    def _reader(self, heard: Heard) -> _Reader:
         return _Reader(self._decoder, heard.keys_and_values, self._config["alignment_heads"])
 
     def _write(

@@ -25,7 +25,7 @@ def write_graphs(model: Path, folder: Path) -> None:
     _decoder(_Graph(weights)).save(folder / "decoder.onnx")
 
 
-def _encoder(g: "_Graph") -> "_Graph":
+def _encoder(g: _Graph) -> _Graph:
     """From a spectrogram to the keys and values that each of the decoder's layers attends to."""
     x = g.input("features", [1, g.weights["encoder/conv1/weight"].shape[1], "time"])
     for stride, name in enumerate(("encoder/conv1", "encoder/conv2"), 1):
@@ -50,7 +50,7 @@ def _encoder(g: "_Graph") -> "_Graph":
     return g
 
 
-def _decoder(g: "_Graph") -> "_Graph":
+def _decoder(g: _Graph) -> _Graph:
     """From some more tokens, and the keys and values of the earlier ones, to the next's logits."""
     tokens, positions = (g.input(name, ["new"], _INTEGER) for name in ("tokens", "positions"))
     mask = g.input("mask", ["new", "all"])

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from voice.audio import Samples
-
-Encoded = TypeVar("Encoded")
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Unwanted(Exception):
     """Nobody waits for the result any more."""
 
 
-class Network(Protocol[Encoded]):
+class Network[Encoded](Protocol):
     """Each method takes a batch of clips. Those with `is_wanted` may raise `Unwanted`."""
 
     @property

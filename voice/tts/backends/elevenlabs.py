@@ -1,8 +1,9 @@
 """ElevenLabs, through its own SDK."""
 
 import re
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import httpx
 from pydantic import AliasChoices, Field, HttpUrl, PositiveFloat, SecretStr
@@ -18,9 +19,6 @@ from voice.tts.synthesiser import (
     Utterance,
     outage,
 )
-
-if TYPE_CHECKING:
-    from collections.abc import AsyncGenerator
 
 NAME = "elevenlabs"
 

@@ -19,7 +19,7 @@ from voice.languages import english_name
 from voice.tts.backends.worker import LANE, emit_audio
 
 if TYPE_CHECKING:
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
 _REPOSITORY = "rhasspy/piper-voices"
 _VOICES = {
@@ -72,9 +72,9 @@ class PiperEngine:
                 hf_hub_download(_REPOSITORY, file, local_dir=hub.cache_folder(_REPOSITORY))
         return _path(model)
 
-    def load(self, model: Model) -> "PiperVoice":
-        from piper import PiperConfig as VoiceConfig  # noqa: PLC0415
-        from piper import PiperVoice  # noqa: PLC0415
+    def load(self, model: Model) -> PiperVoice:
+        from piper_tts import PiperConfig as VoiceConfig  # noqa: PLC0415
+        from piper_tts import PiperVoice  # noqa: PLC0415
 
         path = self.fetch(model)
         options = onnxruntime.SessionOptions()
@@ -87,7 +87,7 @@ class PiperEngine:
         list(voice.synthesize("1"))
         return voice
 
-    def run(self, loaded: "PiperVoice", lane: str, jobs: Sequence[Job]) -> None:
+    def run(self, loaded: PiperVoice, lane: str, jobs: Sequence[Job]) -> None:
         [job] = jobs
         voice = Path(self.model_for(lane, job.input).name).stem
         job.emit({"resolved": {"voice_mode_used": "preset", "voice_id": voice}})
@@ -97,8 +97,8 @@ class PiperEngine:
                 return
 
 
-def say(voice: "PiperVoice", text: str) -> Iterator[Samples]:
-    from piper import SynthesisConfig  # noqa: PLC0415
+def say(voice: PiperVoice, text: str) -> Iterator[Samples]:
+    from piper_tts import SynthesisConfig  # noqa: PLC0415
 
     text = text.replace("[", " ").replace("]", " ")  # Piper reads [[…]] as raw phonemes.
     for sentence in voice.synthesize(text, SynthesisConfig(volume=_VOLUME)):

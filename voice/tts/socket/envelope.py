@@ -2,7 +2,7 @@
 
 import builtins
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -10,15 +10,13 @@ from voice.failure import Failure, explain_invalid
 from voice.sockets import Socket
 from voice.tts.synthesiser import SynthesisError
 
-Parsed = TypeVar("Parsed", bound=BaseModel)
-
 
 class Envelope(BaseModel):
     type: str
     session_id: str | None = Field(None, max_length=128)
     payload: dict[str, Any] | None = None
 
-    def read(self, kind: builtins.type[Parsed]) -> Parsed:
+    def read[Parsed: BaseModel](self, kind: builtins.type[Parsed]) -> Parsed:
         given = {name: value for name, value in (self.payload or {}).items() if value is not None}
         try:
             return kind.model_validate(given)

@@ -1,8 +1,8 @@
-import asyncio
 from typing import Any
 
 from django.core.management import BaseCommand
 
+from commcoach.ops import event_loop
 from commcoach.ops.retention import purge
 
 
@@ -10,4 +10,4 @@ class Command(BaseCommand):
     help = "Deletes expired sessions now. Each running server also does, every ten minutes."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write(f"Expired sessions deleted: {asyncio.run(purge())}")
+        self.stdout.write(f"Expired sessions deleted: {event_loop.run(purge())}")

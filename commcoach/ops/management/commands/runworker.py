@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from commcoach.ops import event_loop
 from commcoach.ops.engines import KINDS, engines_for
 from commcoach.ops.runtime import open_bus
 from commcoach.ops.workers import start_workers
@@ -27,7 +28,7 @@ class Command(BaseCommand):
             raise CommandError("Set REDIS_URL. Without it, the workers run inside the server.")
         if not (engines := engines_for(options["kinds"])):
             raise CommandError("With these settings there is no local model for this worker.")
-        asyncio.run(self._work(engines))
+        event_loop.run(self._work(engines))
 
     async def _work(self, engines: Sequence[Engine[Any]]) -> None:
         signals: asyncio.Queue[None] = asyncio.Queue()

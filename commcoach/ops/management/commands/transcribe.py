@@ -1,4 +1,3 @@
-import asyncio
 import io
 import logging
 import math
@@ -14,6 +13,7 @@ from commcoach.instances.models import Instance
 from commcoach.instances.vocabulary import hints_in
 from commcoach.openai_api.formats import Format
 from commcoach.openai_api.transcribing import Order
+from commcoach.ops import event_loop
 from commcoach.ops.runtime import open_bus
 from commcoach.ops.workers import start_workers
 from voice.audio import RATE, Samples
@@ -43,7 +43,7 @@ class Command(BaseCommand):
             with options["file"].open("rb") as file:
                 whole = file if file.seekable() else io.BytesIO(file.read())  # A pipe.
                 recording = decode_recording(whole, max_seconds=math.inf)
-            self.stdout.write(asyncio.run(self._fill(order, recording)))
+            self.stdout.write(event_loop.run(self._fill(order, recording)))
         except OSError as error:
             raise CommandError(f"{options['file']}: {error.strerror}.") from error
         except Failure as failure:

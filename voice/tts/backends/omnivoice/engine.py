@@ -65,7 +65,7 @@ class OmniVoiceEngine:
             (folder / _COMPLETE).touch()
         return folder
 
-    def load(self, model: Model) -> "CloningModel":
+    def load(self, model: Model) -> CloningModel:
         if find_spec("omnivoice") is None:
             raise Failure(
                 "model_unavailable", "OmniVoice is not installed. Add the omnivoice extra."
@@ -81,7 +81,7 @@ class OmniVoiceEngine:
         self.loaded = loaded
         return loaded
 
-    def run(self, loaded: "CloningModel", lane: str, jobs: Sequence[Job]) -> None:
+    def run(self, loaded: CloningModel, lane: str, jobs: Sequence[Job]) -> None:
         by_steps: dict[int, list[tuple[Job, Prompt]]] = defaultdict(list)
         for job in jobs:
             wanted = job.input["num_step"]
@@ -94,7 +94,7 @@ class OmniVoiceEngine:
         for steps, batch in by_steps.items():
             self._generate(loaded, batch, steps)
 
-    def _prepare_prompts(self, loaded: "CloningModel") -> None:
+    def _prepare_prompts(self, loaded: CloningModel) -> None:
         """A fallback is needed in a hurry. What is wrong with a reference shows at its use."""
         for voice in self._known_voices():
             with suppress(Failure, OSError):
@@ -104,7 +104,7 @@ class OmniVoiceEngine:
             for avatar_id in [*self.references.profiles()[0], ""]:
                 self._first_usable(loaded, self.references.candidates(avatar_id, b"", ""))
 
-    def _resolve(self, loaded: "CloningModel", job: Job, steps: int) -> "Prompt":
+    def _resolve(self, loaded: CloningModel, job: Job, steps: int) -> Prompt:
         began = time.perf_counter()
         candidates = self.references.candidates(
             job.input["avatar_id"], job.input["reference_audio"], job.input["reference_text"]
@@ -122,8 +122,8 @@ class OmniVoiceEngine:
         return prompt
 
     def _first_usable(
-        self, loaded: "CloningModel", candidates: Iterable[Candidate]
-    ) -> tuple[str, "Prompt", bool]:
+        self, loaded: CloningModel, candidates: Iterable[Candidate]
+    ) -> tuple[str, Prompt, bool]:
         for candidate in candidates:
             try:
                 return candidate.source, *loaded.prompt_for(candidate)
@@ -135,9 +135,7 @@ class OmniVoiceEngine:
             "TTS_OMNIVOICE_FALLBACK_REFERENCE_AUDIO_PATH and its _TEXT.",
         )
 
-    def _generate(
-        self, loaded: "CloningModel", batch: list[tuple[Job, "Prompt"]], steps: int
-    ) -> None:
+    def _generate(self, loaded: CloningModel, batch: list[tuple[Job, Prompt]], steps: int) -> None:
         from voice.tts.backends.omnivoice.model import Aborted  # noqa: PLC0415
 
         jobs = [job for job, _ in batch]

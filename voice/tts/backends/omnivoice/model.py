@@ -22,7 +22,7 @@ log = structlog.get_logger()
 LONGEST_REFERENCE_SECONDS = 60
 _OMNIVOICE_SPELLING = {"ar": "arb", "jw": "jv", "ne": "npi", "tl": "fil"}
 
-Prompt = Any
+type Prompt = Any
 
 
 class Aborted(Exception):

@@ -13,7 +13,7 @@ from voice.tts.backends.omnivoice.config import OmniVoiceConfig
 
 log = structlog.get_logger()
 
-Narrator = Callable[[str], bytes]
+type Narrator = Callable[[str], bytes]
 """Makes a recording of a text."""
 
 
@@ -44,7 +44,7 @@ class References:
         file = self._config.profiles_file()
         try:
             entries = _ENTRIES.validate_json(file.read_text("utf-8-sig")) if file.exists() else {}
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return {}, [f"{file.name} is not a readable JSON object."]
         profiles, problems = {}, []
         for avatar_id, entry in entries.items():
