@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, aclosing
-from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import ctranslate2
 from django.conf import settings
@@ -14,8 +13,10 @@ from commcoach.coach.coach import Line, Prompt
 from commcoach.coach.config import CoachConfig
 from commcoach.database import DatabaseAway, is_migrated, query_once
 from commcoach.ops.engines import KINDS, engines_for
+from commcoach.ops.findings import Finding, Verdict
+from commcoach.ops.recognition_check import check_recognition
 from commcoach.ops.runtime import open_bus, open_coach
-from commcoach.ops.workers import languages_in_use
+from commcoach.ops.workers import languages_in_use, start_workers
 from voice.config import COMMAND
 from voice.device import best_device
 from voice.failure import Failure
@@ -24,44 +25,61 @@ from voice.jobs.bus import Bus, BusDown
 from voice.jobs.client import service_state
 from voice.jobs.job import Engine
 from voice.stt.engine import SttConfig
+from voice.stt.recogniser import SERVICE, UPLOAD_SERVICE
+from voice.tasks import Background
+from voice.tts.backends.piper import PiperEngine
 from voice.tts.config import TtsConfig
 from voice.tts.setup import backend_names, build_chain
 from voice.tts.synthesiser import Utterance
 
 
-class Verdict(StrEnum):
-    OK = "ok"
-    NOTE = "note"
-    FAIL = "FAIL"
-
-
-class Finding(NamedTuple):
-    verdict: Verdict
-    subject: str
-    text: str
-
-
 async def examine() -> AsyncIterator[Finding]:
     yield (database := await _database())
     yield _device()
-    engines = engines_for(KINDS)
     async with AsyncExitStack() as stack:
         bus = await open_bus(stack)
-        if not settings.REDIS_URL:
-            yield Finding(Verdict.OK, "Redis", "Not set, so the workers run inside the server.")
-            languages = await languages_in_use() if database.verdict == Verdict.OK else {"en"}
-            for engine in engines:
-                for finding in await asyncio.to_thread(list, _models(engine, languages)):
-                    yield finding
+        if settings.REDIS_URL:
+            findings = _remote_workers(bus, stack)
         else:
-            yield (redis := await _redis(bus))
-            if redis.verdict == Verdict.OK:
-                for finding in await asyncio.gather(*(_worker(bus, e.service) for e in engines)):
-                    yield finding
+            languages = await languages_in_use() if database.verdict == Verdict.OK else {"en"}
+            findings = _embedded_workers(bus, stack, languages)
+        async for finding in findings:
+            yield finding
         async for finding in _remote_voices(bus, stack):
             yield finding
         if CoachConfig().coach_base_url:
             yield await _remote_coach(bus, stack)
+
+
+async def _embedded_workers(
+    bus: Bus, stack: AsyncExitStack, languages: set[str]
+) -> AsyncIterator[Finding]:
+    yield Finding(Verdict.OK, "Redis", "Not set, so the workers run inside the server.")
+    sound: dict[str, Engine[Any]] = {}
+    for engine in engines_for(KINDS):
+        for finding in (findings := await asyncio.to_thread(list, _models(engine, languages))):
+            yield finding
+        if all(finding.verdict != Verdict.FAIL for finding in findings):
+            sound[engine.service] = engine
+    if SERVICE in sound:  # Otherwise the cause has been named already.
+        needed = [sound[UPLOAD_SERVICE]]
+        if (piper := sound.get(PiperEngine.service)) and piper.is_on_disk(*piper.models_for("en")):
+            needed.append(piper)
+        stack.push_async_callback((tasks := Background()).close)
+        await start_workers(bus, needed, tasks)
+        yield await check_recognition(bus, stack, has_piper=piper in needed)
+
+
+async def _remote_workers(bus: Bus, stack: AsyncExitStack) -> AsyncIterator[Finding]:
+    yield (redis := await _redis(bus))
+    if redis.verdict != Verdict.OK:
+        return
+    services = [engine.service for engine in engines_for(KINDS)]
+    for finding in (findings := await asyncio.gather(*(_worker(bus, name) for name in services))):
+        yield finding
+    ready = {name for name, f in zip(services, findings, strict=True) if f.verdict == Verdict.OK}
+    if ready >= {SERVICE, UPLOAD_SERVICE}:
+        yield await check_recognition(bus, stack, has_piper=PiperEngine.service in ready)
 
 
 async def _database() -> Finding:

@@ -5,9 +5,10 @@ import subprocess
 import httpx
 import pytest
 
-from benchmarks.deployment import free_port, temporary_deployment
+from benchmarks.deployment import LISTENING_ONLY, free_port, temporary_deployment
 from benchmarks.loopback import serving
 from commcoach.ops.configuration import CONFIGS
+from commcoach.ops.recognition_check import SENTENCE
 from settings.environment import Environment
 from tests.support.coach_endpoint import CoachEndpoint
 from tests.support.voices import KEY
@@ -36,7 +37,32 @@ async def test_a_healthy_setup_passes_and_each_backend_is_tried(demo, upstream):
         failures, lines = await asyncio.to_thread(doctor, demo, COACH_BASE_URL=url, **remote)
     assert failures == []
     assert "ok    Model openai/whisper-small: It loads." in lines
+    assert f'ok    Recognition: It decoded an MP3 and heard "{SENTENCE}"' in lines
     assert (len(upstream.requests), len(coach.requests)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("fault", "settings", "cause"),
+    [
+        ("import av; av.open = lambda file: None", {}, "TypeError"),
+        ("import av; av.open = lambda file: None", LISTENING_ONLY, "TypeError"),
+        ("import faster_whisper.tokenizer as t; t.Tokenizer.decode = lambda *_: 'No.'", {}, "No."),
+    ],
+    ids=["decoder", "decoder, without Piper", "model"],
+)
+def test_an_install_that_cannot_transcribe_fails(demo, tmp_path, fault, settings, cause):
+    (tmp_path / "sitecustomize.py").write_text(fault)
+    _, lines = doctor(demo, PYTHONPATH=str(tmp_path), **settings)
+    assert re.search(f"^FAIL  Recognition: .*{cause}", lines, re.MULTILINE)
+
+
+def test_workers_elsewhere_are_given_the_clip(demo, redis):
+    worker = demo.start("runworker", "stt", "tts", REDIS_URL=redis.url)
+    for service in "stt\n", "tts.piper":
+        worker.wait_for_log("worker.ready", f"service={service}")
+    _, lines = doctor(demo, REDIS_URL=redis.url)
+    worker.stop()
+    assert f'ok    Recognition: It decoded an MP3 and heard "{SENTENCE}"' in lines
 
 
 async def test_each_fault_is_named_with_its_fix(demo, upstream, tmp_path):

@@ -1,17 +1,20 @@
-import asyncio
+import logging
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from commcoach.ops.doctor import Verdict, examine
+from commcoach.ops import event_loop
+from commcoach.ops.doctor import examine
+from commcoach.ops.findings import Verdict
 
 
 class Command(BaseCommand):
-    help = "Checks the database, Redis, workers, models, device and backends, and suggests fixes."
+    help = "Tries each thing that the server depends on, and suggests fixes."
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if problems := asyncio.run(self._report()):
+        logging.getLogger("voice.jobs").setLevel(logging.WARNING)  # Its lines would be in the way.
+        if problems := event_loop.run(self._report()):
             raise CommandError(f"Checks that failed: {problems}.")
 
     async def _report(self) -> int:
