@@ -94,6 +94,8 @@ class Deployment(ExitStack):
         folder: Path,
         settings: Mapping[str, str] | None = None,
         program: Sequence[str] = MANAGE,
+        *,
+        with_demo: bool = True,
     ) -> None:
         super().__init__()
         self.folder = folder
@@ -103,9 +105,10 @@ class Deployment(ExitStack):
             "PYTHONPATH": str(CHECKOUT),
             **(settings or {}),
         }
-        printed = self.manage("shell", "--command", _SET_UP)
-        self.password = printed.partition("Password: ")[2].partition("\n")[0]
-        self.key = printed.splitlines()[-1]
+        if with_demo:
+            printed = self.manage("shell", "--command", _SET_UP)
+            self.password = printed.partition("Password: ")[2].partition("\n")[0]
+            self.key = printed.splitlines()[-1]
 
     def manage(self, *arguments: str) -> str:
         # Away from the checkout, so that its .env is not read.
