@@ -9,7 +9,7 @@ from av.container import InputContainer
 
 from voice.audio import NO_SAMPLES, RATE, Samples, mixed
 from voice.failure import Failure
-from voice.overhang import refuse_overhang
+from voice.trailing_sound import refuse_trailing_sound
 
 # Playlists and concat lists are absent on purpose: they make FFmpeg open other files and URLs.
 _CONTAINERS = "wav,w64,mp3,ogg,matroska,webm,mov,mp4,m4a,flac,aac,aiff,caf,amr,mpeg"
@@ -70,7 +70,7 @@ def _frames(file: IO[bytes], container: InputContainer, track: int) -> Iterator[
                 raise
     # Of MP3 inside a WAV, FFmpeg knows the packets' positions only roughly.
     is_plain_wav = container.format.name == "wav" and "pcm_" in stream.name
-    refuse_overhang(file, end, is_plain_wav=is_plain_wav)
+    refuse_trailing_sound(file, end, is_plain_wav=is_plain_wav)
 
 
 def _mono(frame: av.AudioFrame) -> Samples:

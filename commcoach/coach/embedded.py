@@ -15,7 +15,7 @@ from voice.hub import Model
 from voice.jobs.bus import Bus, Payload
 from voice.jobs.client import Loading, run_job
 from voice.jobs.job import Engine, Job
-from voice.jobs.yielding import Yielding
+from voice.jobs.low_priority import LowPriority
 
 SERVICE = "coach"
 FEEDBACK_SERVICE = "coach.feedback"
@@ -78,4 +78,4 @@ class CoachEngine:
 
 
 def feedback_engine(config: CoachConfig) -> Engine[ChatModel]:
-    return Yielding(CoachEngine(config), FEEDBACK_SERVICE, LANE)
+    return LowPriority(CoachEngine(config), FEEDBACK_SERVICE, LANE)

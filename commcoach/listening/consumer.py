@@ -1,4 +1,4 @@
-"""The speech socket: checks who is there, parses, and hands the rest to a `Stream`."""
+"""The speech socket: checks who is there, parses, and hands the rest to a `LiveStream`."""
 
 import asyncio
 from contextlib import suppress
@@ -14,10 +14,10 @@ from commcoach.database import DatabaseAway, query, query_once
 from commcoach.instances.models import VoiceProvider
 from commcoach.instances.socket_auth import socket_credentials
 from commcoach.listening import messages
+from commcoach.listening.admission import Admission, admit, end_for_good
 from commcoach.listening.finals import final_message
 from commcoach.listening.lifetime import run_stream
-from commcoach.listening.seats import Seat, end_for_good, take_seat
-from commcoach.listening.stream import Ending, Stream
+from commcoach.listening.live_stream import Ending, LiveStream
 from commcoach.services import services_in
 from commcoach.telemetry import measures
 from commcoach.wire import Wire
@@ -37,7 +37,7 @@ _SHUTDOWN = Ending("server", detail="shutdown")
 
 
 class SpeechConsumer(Socket):
-    _stream: Stream | None = None
+    _stream: LiveStream | None = None
     _is_refused = _has_ended = False
 
     async def connect(self) -> None:
@@ -77,11 +77,11 @@ class SpeechConsumer(Socket):
 
     async def _obey(self, message: messages.Incoming) -> None:
         match message, self._stream:
-            case messages.Audio() as audio, Stream() as stream:
+            case messages.Audio() as audio, LiveStream() as stream:
                 await stream.add(audio)
-            case messages.Commit(), Stream() as stream:
+            case messages.Commit(), LiveStream() as stream:
                 stream.commit()
-            case messages.Close(), Stream() as stream:
+            case messages.Close(), LiveStream() as stream:
                 stream.end(Ending("client"))
             case messages.Open() as options, None:
                 await self._open(options)
@@ -108,30 +108,32 @@ class SpeechConsumer(Socket):
         recogniser = await service_state(services.bus, SERVICE)
         if not (recogniser.ready or recogniser.loading):
             raise Failure("stt_unavailable", recogniser.cause)
-        seat = await query(take_seat, session, options.stream_id, options.last_segment_id)
-        bind_contextvars(stream=seat.stream.id)
-        log.info("stream.opened", epoch=seat.stream.epoch)
+        admission = await query(admit, session, options.stream_id, options.last_segment_id)
+        bind_contextvars(stream=admission.stream.id)
+        log.info("stream.opened", epoch=admission.stream.epoch)
         measures.STREAMS_OPENED.add(measures.device())
-        if seat.stream.epoch > 1:
+        if admission.stream.epoch > 1:
             measures.RECONNECTS.add(measures.device())
-        self._stream = Stream(services, session, seat, options, language, self._send)
+        self._stream = LiveStream(services, session, admission, options, language, self._send)
         revoked: asyncio.Future[Ending] = asyncio.Future()
-        self._running = services.background.start(self._run(self._stream, seat, revoked))
+        self._running = services.background.start(self._run(self._stream, admission, revoked))
         self.tasks.start(self._watch_access(session, self._stream, revoked))
         await self._send(_status(language, is_ready=recogniser.ready))
-        await self._resend(seat.missed)
+        await self._resend(admission.missed)
 
     async def _resend(self, turns: list[Turn]) -> None:
         for turn in turns:
             await self._send(final_message(turn))
 
-    async def _run(self, stream: Stream, seat: Seat, revoked: asyncio.Future[Ending]) -> None:
+    async def _run(
+        self, stream: LiveStream, admission: Admission, revoked: asyncio.Future[Ending]
+    ) -> None:
         with measures.STREAMS_OPEN.track_inprogress():
-            ending = await run_stream(services_in(self.scope).bus, stream, seat, revoked)
+            ending = await run_stream(services_in(self.scope).bus, stream, admission, revoked)
         await self._finish(ending)
 
     async def _watch_access(
-        self, session: Session, stream: Stream, revoked: asyncio.Future[Ending]
+        self, session: Session, stream: LiveStream, revoked: asyncio.Future[Ending]
     ) -> None:
         try:
             async for current in watch.rechecks(session.id, self._credentials, self._own_session):

@@ -2,19 +2,19 @@ from django.db import transaction
 
 from commcoach.conversations.models import Reply, Role, Session, Turn
 from commcoach.listening import messages
+from commcoach.listening.admission import Admission, TakenOver
 from commcoach.listening.chunks import Position
-from commcoach.listening.seats import Seat, TakenOver
 from commcoach.listening.stopwatch import Latencies
-from commcoach.replying import ledger
-from voice.stt.transcriber import Final
+from commcoach.replying import reply_state
+from voice.stt.transcriber import EndedTurn
 from voice.stt.words import TimedWord, Word
 
 
 @transaction.atomic
 def store_final(
     session: Session,
-    seat: Seat,
-    final: Final,
+    admission: Admission,
+    final: EndedTurn,
     position: Position,
     latencies: Latencies,
     pause_before: float | None,
@@ -24,7 +24,7 @@ def store_final(
     session.lock()
     if earlier := session.messages.filter(key=final.segment_id).first():
         return earlier.turn, earlier.replies.last()  # The connection broke during the commit.
-    if not seat.row().exists():
+    if not admission.row().exists():
         raise TakenOver
     message = session.messages.create(
         key=final.segment_id,
@@ -35,7 +35,7 @@ def store_final(
     message.keep_delivery(final.prosody, pause_before)
     turn = Turn.objects.create(
         message=message,
-        stream=seat.stream,
+        stream=admission.stream,
         next_seq=position.seq,
         next_offset=position.offset,
         confidence=final.transcript.confidence,
@@ -43,10 +43,10 @@ def store_final(
         first_interim_ms=latencies.first_interim_ms,
         final_ms=latencies.final_ms,
     )
-    return turn, ledger.open_reply_or_its_refusal(message) if options.reply else None
+    return turn, reply_state.open_reply_or_its_refusal(message) if options.reply else None
 
 
-def _from_the_turns_start(final: Final) -> list[Word]:
+def _from_the_turns_start(final: EndedTurn) -> list[Word]:
     """The stream's own clock starts again with each socket, so it would mean nothing."""
     began = final.prosody.speech[0][0]
     return [word.later(-began) for word in final.transcript.words]

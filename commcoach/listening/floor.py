@@ -3,7 +3,7 @@ from contextlib import suppress
 
 from commcoach.conversations.models import Session
 from commcoach.database import DatabaseAway, query_once
-from commcoach.replying import ledger
+from commcoach.replying import reply_state
 from commcoach.replying.runner import announce_change
 from voice.jobs.bus import Bus
 
@@ -50,7 +50,7 @@ class Floor:
                 return
             self._changed.clear()
             with suppress(DatabaseAway):  # Replies cannot go on without it either.
-                await query_once(ledger.set_floor, self._session, self._seconds)
+                await query_once(reply_state.set_floor, self._session, self._seconds)
             await announce_change(self._bus, self._session)
 
     def _change_to(self, seconds: float) -> None:

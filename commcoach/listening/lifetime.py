@@ -1,4 +1,4 @@
-"""Runs a stream for as long as it holds its seat, and says how it ended."""
+"""Runs a stream for as long as it holds its admission, and says how it ended."""
 
 import asyncio
 import time
@@ -9,8 +9,8 @@ from django.core.exceptions import ObjectDoesNotExist
 
 from commcoach.conversations.access import no_such_session
 from commcoach.database import DatabaseAway, query_once
-from commcoach.listening.seats import LEASE, Seat, TakenOver
-from commcoach.listening.stream import Ending, Stream
+from commcoach.listening.admission import LEASE, Admission, TakenOver
+from commcoach.listening.live_stream import Ending, LiveStream
 from voice.failure import Failure
 from voice.jobs.bus import Bus
 from voice.tasks import cancel, first_of
@@ -22,13 +22,13 @@ SPEAKING_FOR_SECONDS = 15
 
 
 async def run_stream(
-    bus: Bus, stream: Stream, seat: Seat, revoked: asyncio.Future[Ending]
+    bus: Bus, stream: LiveStream, admission: Admission, revoked: asyncio.Future[Ending]
 ) -> Ending:
     floor = stream.turns.floor
     holding = asyncio.create_task(floor.run())
     is_taken_over = False
     try:
-        return await first_of(stream.work(), _keep_seat(bus, stream, seat), revoked)
+        return await first_of(stream.work(), _keep_admitted(bus, stream, admission), revoked)
     except asyncio.CancelledError:
         if stream.is_in_turn and not stream.can_resume:
             log.error("turn.lost", cause="the server is shutting down")
@@ -44,26 +44,26 @@ async def run_stream(
         log.exception("stream.crashed")
         return Ending("server", Failure("stt_failed", "The server failed while listening."))
     finally:
-        if not is_taken_over:  # Otherwise the floor and the seat are the newer socket's.
+        if not is_taken_over:  # Otherwise the floor and the admission are the newer socket's.
             floor.release()
             await floor.flush()
             with suppress(DatabaseAway):  # The lease runs out by itself.
-                await query_once(seat.leave)
+                await query_once(admission.leave)
         await cancel(holding)
 
 
-async def _keep_seat(bus: Bus, stream: Stream, seat: Seat) -> Ending:
-    topic = f"stream.{seat.stream.id}"
+async def _keep_admitted(bus: Bus, stream: LiveStream, admission: Admission) -> Ending:
+    topic = f"stream.{admission.stream.id}"
     async with bus.inbox(topic) as openings:
-        await bus.publish(topic, {"epoch": seat.stream.epoch})
+        await bus.publish(topic, {"epoch": admission.stream.epoch})
         while True:
             if opening := await openings.next(LEASE.total_seconds() / 3):
-                if opening["epoch"] > seat.stream.epoch:
+                if opening["epoch"] > admission.stream.epoch:
                     raise TakenOver
                 continue
             quiet_for = time.monotonic() - stream.turns.last_spoken_at
             is_speaking = stream.is_in_turn or quiet_for < SPEAKING_FOR_SECONDS
             with suppress(DatabaseAway):
                 stream.recogniser.has_a_place = await query_once(
-                    seat.renew, is_speaking=is_speaking
+                    admission.renew, is_speaking=is_speaking
                 )

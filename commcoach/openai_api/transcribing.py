@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from commcoach.openai_api import formats
 from voice.audio import RATE, Samples
 from voice.stt.activity import Detector, SpeechDetector
-from voice.stt.recogniser import Briefed, Recogniser
+from voice.stt.recogniser import Recogniser, WithHints
 from voice.stt.whole import Progress, transcribe
 
 
@@ -25,8 +25,8 @@ class Order:
         new_detector: Callable[[], Detector] = SpeechDetector,
         progress: Progress = lambda seconds: None,
     ) -> str:
-        briefed = Briefed(recogniser, self.hints, wants_words=self.format in formats.TIMED)
-        heard = await transcribe(briefed, recording, self.language, new_detector, progress)
+        hinted = WithHints(recogniser, self.hints, wants_words=self.format in formats.TIMED)
+        heard = await transcribe(hinted, recording, self.language, new_detector, progress)
         seconds = len(recording) / RATE
         return await asyncio.to_thread(
             formats.render, heard, seconds, self.format, with_words=self.with_words

@@ -11,7 +11,7 @@ from commcoach.conversations.models import Session
 from commcoach.conversations.watch import watch
 from commcoach.database import query
 from commcoach.instances.http_auth import CallerRequest
-from commcoach.replying import ledger, posts
+from commcoach.replying import posts, reply_state
 from commcoach.replying.following import QUIET_SECONDS, Events, follow_reply, follow_session
 from commcoach.replying.runner import announce_change
 from commcoach.replying.sse import Rechecks, event_stream
@@ -22,7 +22,7 @@ from commcoach.wire import BINARY, ClientId, Wire, answers_with
 from voice.audio import Samples
 from voice.failure import Failure
 from voice.languages import parse_language
-from voice.stt.recogniser import Briefed
+from voice.stt.recogniser import WithHints
 from voice.stt.whole import transcribe
 from voice.tasks import cancel
 
@@ -67,7 +67,7 @@ async def get_events(
 @router.post(f"{SESSION}/interrupt", response={204: None})
 async def interrupt(request: CallerRequest, instance_id: str, session_id: UUID) -> Status[None]:
     session, _ = await _enter(request, instance_id, session_id)
-    await query(ledger.interrupt, session)
+    await query(reply_state.interrupt, session)
     await announce_change(services_of(request).bus, session)
     return Status(204, None)
 
@@ -106,7 +106,7 @@ async def _enter(
 
 async def _answer_recording(services: Services, session: Session, recording: Samples) -> Events:
     language = parse_language(session.language)
-    recogniser = Briefed(services.recogniser, session.instance.hints())
+    recogniser = WithHints(services.recogniser, session.instance.hints())
     recognising = asyncio.create_task(
         transcribe(recogniser, recording, language, services.new_detector)
     )

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from commcoach.conversations.models import Reply, Session
 from commcoach.database import query
-from commcoach.replying import ledger
+from commcoach.replying import reply_state
 from commcoach.replying.events import (
     Delta,
     Event,
@@ -40,16 +40,16 @@ async def follow_reply(bus: Bus, reply: Reply) -> Events:
                     return
             if reply.ended_at:  # It had ended before this wait, so nothing is on its way.
                 break
-            reply = await query(ledger.current, reply)
+            reply = await query(reply_state.current, reply)
             yield None
-    reply = await query(ledger.current, reply)
+    reply = await query(reply_state.current, reply)
     for stored in closing_events(reply) if has_begun else _retold(reply):
         yield stored.of(reply).payload()
 
 
 async def follow_session(bus: Bus, session: Session) -> Events:
     async with bus.inbox(events_topic(session.id)) as inbox:
-        latest = await query(ledger.latest_reply, session)
+        latest = await query(reply_state.latest_reply, session)
         yield _state(latest).payload()
         running = {str(latest.key)} if latest and not latest.ended_at else set()
         overdue: list[Reply] = []
@@ -66,7 +66,7 @@ async def follow_session(bus: Bus, session: Session) -> Events:
                     running.remove(str(reply.key))
                     for closing in closing_events(reply):
                         yield closing.of(reply).payload()
-            overdue = await query(ledger.ended_among, session, running) if running else []
+            overdue = await query(reply_state.ended_among, session, running) if running else []
             yield None
 
 

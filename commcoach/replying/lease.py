@@ -2,7 +2,7 @@ import asyncio
 
 from commcoach.conversations.models import Reply
 from commcoach.database import query
-from commcoach.replying import ledger
+from commcoach.replying import reply_state
 from voice.jobs.bus import Inbox
 
 
@@ -11,11 +11,11 @@ class Lease:
 
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
-        self._standing = ledger.Standing(False, is_queued=True, held_for=0, is_speaking=False)
+        self._standing = reply_state.Standing(False, is_queued=True, held_for=0, is_speaking=False)
         self._updated = asyncio.Condition()
 
     async def keep_until_decided(self, changes: Inbox) -> None:
-        renewal = ledger.RENEW_AFTER.total_seconds()
+        renewal = reply_state.RENEW_AFTER.total_seconds()
         while True:
             async with self._updated:
                 await self._check_in(to_speak=False)
@@ -41,5 +41,5 @@ class Lease:
         return not (self._standing.is_decided or self._standing.held_for)
 
     async def _check_in(self, *, to_speak: bool) -> None:
-        self._standing = await query(ledger.check_in, self._reply, to_speak=to_speak)
+        self._standing = await query(reply_state.check_in, self._reply, to_speak=to_speak)
         self._updated.notify_all()

@@ -12,7 +12,7 @@ from django.utils import timezone
 from commcoach.conversations.models import OPENING_KEY, Message, Reply, Role, Session, Turn, new_key
 from commcoach.database import query
 from commcoach.limits import limits
-from commcoach.replying import ledger
+from commcoach.replying import reply_state
 from commcoach.replying.runner import start_reply
 from commcoach.services import Services
 from voice.failure import Failure
@@ -32,7 +32,7 @@ async def post_transcript(services: Services, session: Session, transcript: Tran
 
 
 async def ask_again(services: Services, session: Session) -> Reply:
-    return await _ask(services, lambda: (ledger.reopen_failed(session), True))
+    return await _ask(services, lambda: (reply_state.reopen_failed(session), True))
 
 
 async def say_opening(services: Services, session: Session) -> Reply:
@@ -71,7 +71,7 @@ def _store_text(session: Session, text: str, key: str) -> tuple[Reply, bool]:
         )
     elif reply := session.replies.filter(question=question).last():
         return reply, False
-    return ledger.open_reply(question), True
+    return reply_state.open_reply(question), True
 
 
 @transaction.atomic
@@ -81,7 +81,7 @@ def _store_transcript(session: Session, transcript: Transcription, key: str) -> 
     question, is_new = session.messages.get_or_create(key=key, defaults=fields)
     if is_new and transcript.prosody:
         question.keep_delivery(transcript.prosody)
-    return ledger.open_reply_or_its_refusal(question), True
+    return reply_state.open_reply_or_its_refusal(question), True
 
 
 @transaction.atomic
@@ -90,7 +90,7 @@ def _open_with_the_opening(session: Session) -> tuple[Reply, bool]:
     latest = session.messages.last()
     if latest is None or (latest.key, latest.role) != (OPENING_KEY, Role.ASSISTANT):
         raise Failure("conflict", "The session has no opening line, or has moved on from it.")
-    return ledger.open_reply(latest), True
+    return reply_state.open_reply(latest), True
 
 
 def _posted_before(session: Session, text: str, key: str) -> Message | None:

@@ -10,7 +10,7 @@ from structlog.contextvars import bind_contextvars
 
 from commcoach.conversations.models import Outcome, Reply, Role, Session
 from commcoach.database import DatabaseAway, query
-from commcoach.replying import ledger, pipeline
+from commcoach.replying import pipeline, reply_state
 from commcoach.replying.events import (
     AudioChunk,
     Delta,
@@ -76,7 +76,7 @@ class _Runner:
             listening.set()
 
     async def _answer_and_end(self) -> None:
-        failure: Failure | None = ledger.CUT_OFF
+        failure: Failure | None = reply_state.CUT_OFF
         try:
             await self._answer_until_decided()
             failure = None
@@ -124,7 +124,7 @@ class _Runner:
 
     async def _end(self, failure: Failure | None) -> None:
         try:
-            ended = await query(ledger.end, self._reply, self._said.strip(), failure)
+            ended = await query(reply_state.end, self._reply, self._said.strip(), failure)
         except (DatabaseAway, ObjectDoesNotExist) as error:
             log.warning("reply.unstored", cause=type(error).__name__)
             unstored = Error(code="unavailable", message="The reply could not be stored.")

@@ -17,8 +17,8 @@ from voice.hub import Model
 from voice.jobs.bus import Bus, BusDown, Inbox, Payload
 from voice.jobs.client import service_state
 from voice.jobs.job import Engine, Job, lane_channel, workers_topic
+from voice.jobs.model_cache import ModelCache
 from voice.jobs.outbox import Outbox
-from voice.jobs.shelf import Shelf
 from voice.tasks import cancel
 
 log = structlog.get_logger()
@@ -47,7 +47,7 @@ class Worker[Loaded]:
         self._engine = engine
         self._preload = preload
         self._id = secrets.token_hex(4)
-        self._shelf = Shelf(engine)
+        self._models = ModelCache(engine)
         self._state: Payload = {"state": "loading"}
         self._held: dict[str, _Held[Loaded]] = {}
         self._lines: dict[str, list[_Held[Loaded]]] = {}
@@ -86,7 +86,7 @@ class Worker[Loaded]:
         while True:
             try:
                 for model in self._preload:
-                    await self._shelf.get(model)
+                    await self._models.get(model)
             except Failure as failure:
                 self._state = {"state": "failed", "cause": failure.message}
                 await asyncio.sleep(PRELOAD_RETRY_SECONDS)
@@ -120,7 +120,7 @@ class Worker[Loaded]:
             except Failure as failure:
                 self._release(held, failure)
                 continue
-            if self._shelf.answers_at_once(model):
+            if self._models.answers_at_once(model):
                 await self._line_up(held, model)
             else:
                 self._answer(held.reply_to, {"kind": "loading", "model": model.name})
@@ -159,7 +159,7 @@ class Worker[Loaded]:
         loop = asyncio.get_running_loop()
         started = loop.time()
         try:
-            held.loaded = await self._shelf.get(model)
+            held.loaded = await self._models.get(model)
         except Failure as failure:
             self._release(held, failure)
             return

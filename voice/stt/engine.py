@@ -15,7 +15,7 @@ from voice.failure import Failure
 from voice.hub import Model
 from voice.jobs.bus import Payload
 from voice.jobs.job import Engine, Job
-from voice.jobs.yielding import Yielding
+from voice.jobs.low_priority import LowPriority
 from voice.stt.network.cpu import CpuNetwork, graphs_folder, has_graphs
 from voice.stt.network.gpu import GpuNetwork
 from voice.stt.network.interface import Network
@@ -88,7 +88,9 @@ class WhisperEngine:
 
 def upload_engine(config: SttConfig) -> Engine[Whisper[Any]]:
     threads = {"stt_threads": max(1, config.stt_threads // 2)}
-    return Yielding(WhisperEngine(config.model_copy(update=threads)), UPLOAD_SERVICE, Lane.UPLOAD)
+    return LowPriority(
+        WhisperEngine(config.model_copy(update=threads)), UPLOAD_SERVICE, Lane.UPLOAD
+    )
 
 
 def _is_in_a_known_language(job: Job, whisper: Whisper[Any]) -> bool:

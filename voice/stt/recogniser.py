@@ -87,7 +87,7 @@ class Recogniser(Protocol):
 
 
 @dataclass(frozen=True)
-class Briefed:
+class WithHints:
     """A recogniser whose clips all carry the same wishes."""
 
     recogniser: Recogniser

@@ -82,7 +82,7 @@ type Event = Opened | Cut | Overlong | NearlyQuiet | Quiet | Ended
 
 
 @dataclass
-class _Turn:
+class _OpenTurn:
     start: int
     piece_start: int
     speech: list[Span]
@@ -91,7 +91,7 @@ class _Turn:
 class Segmenter:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._turn: _Turn | None = None
+        self._turn: _OpenTurn | None = None
         self._opening_frames = 0
         self._suspected: deque[int] = deque()
         self._recognised_to = 0
@@ -150,7 +150,7 @@ class Segmenter:
         if self._length(turn) + SHORTEST_LAST_PIECE < LONGEST_TURN:
             return []
         before = [Span(start, min(end, position)) for start, end in turn.speech if start < position]
-        self._turn = _Turn(position, position, [Span(position, self.position)])
+        self._turn = _OpenTurn(position, position, [Span(position, self.position)])
         return [Ended(None, before), Opened()]
 
     def commit(self, unframed: int) -> Ended | None:
@@ -174,11 +174,11 @@ class Segmenter:
         if self._opening_frames < OPENING_FRAMES:
             return []
         speech = Span(self.position - OPENING_FRAMES * FRAME, self.position)
-        self._turn = _Turn(self.needed_from, self.needed_from, [speech])
+        self._turn = _OpenTurn(self.needed_from, self.needed_from, [speech])
         self._opening_frames = 0
         return [Opened()]
 
-    def _speak(self, turn: _Turn) -> list[Event]:
+    def _speak(self, turn: _OpenTurn) -> list[Event]:
         events: list[Event] = []
         piece = self.open_piece
         if self.is_paused:
@@ -195,16 +195,16 @@ class Segmenter:
             events.append(Overlong(piece))
         return events
 
-    def _length(self, turn: _Turn) -> int:
+    def _length(self, turn: _OpenTurn) -> int:
         return self.position - turn.speech[0].start
 
-    def _is_worth_closing(self, turn: _Turn, piece: Span) -> bool:
+    def _is_worth_closing(self, turn: _OpenTurn, piece: Span) -> bool:
         so_far, pause = Span(turn.speech[0].start, piece.end), self.silence / RATE
         return so_far.seconds >= self._rules.first_piece and any(
             piece.seconds >= length and pause >= gap for length, gap in self._rules.cuts
         )
 
-    def _keep_silent(self, turn: _Turn) -> list[Event]:
+    def _keep_silent(self, turn: _OpenTurn) -> list[Event]:
         self.position += FRAME
         enough = samples_in(self._rules.silence)
         if self.is_paused and self._length(turn) >= LONG_TURN:

@@ -10,6 +10,7 @@ import numpy as np
 
 from voice.audio import Samples, samples_in
 from voice.stt.activity import FRAME, Detector, SpeechDetector
+from voice.stt.audio_buffer import AudioBuffer
 from voice.stt.endings import is_complete, is_unfinished
 from voice.stt.prosody import Levels, Prosody
 from voice.stt.recogniser import Lane, Recogniser
@@ -25,8 +26,7 @@ from voice.stt.segmenter import (
     Segmenter,
     Span,
 )
-from voice.stt.tape import Tape
-from voice.stt.turn import Transcript, TurnText
+from voice.stt.turn import Transcript, TurnRecognition
 
 FIRST_INTERIM_AFTER = 2 * FRAME
 INTERIM_EVERY = samples_in(0.15)
@@ -39,7 +39,7 @@ FRAMES_ON_THE_LOOP = 8
 
 
 @dataclass(frozen=True)
-class Final:
+class EndedTurn:
     """A turn's end. Its text is empty if it held no words."""
 
     segment_id: str
@@ -51,12 +51,12 @@ class Final:
     """Audio before this position has been dealt with."""
 
 
-class Audience(Protocol):
+class TurnListener(Protocol):
     async def turn_opened(self) -> None: ...
 
     async def interim(self, segment_id: str, text: str) -> None: ...
 
-    async def turn_ended(self, final: Final) -> None: ...
+    async def turn_ended(self, final: EndedTurn) -> None: ...
 
 
 class Transcriber:
@@ -65,18 +65,18 @@ class Transcriber:
     def __init__(
         self,
         recogniser: Recogniser,
-        audience: Audience,
+        listener: TurnListener,
         language: str,
         rules: Rules,
         lane: Lane = Lane.FINAL,
         new_detector: Callable[[], Detector] = SpeechDetector,
     ) -> None:
-        self._audience = audience
-        self._new_turn = partial(TurnText, recogniser, language, lane)
+        self._listener = listener
+        self._new_turn = partial(TurnRecognition, recogniser, language, lane)
         self._new_detector = new_detector
         self._detector = new_detector()
         self._segmenter = Segmenter(rules)
-        self._tape = Tape()
+        self._audio = AudioBuffer()
         self._levels = Levels()
         self._turn = self._new_turn()
         self._next_interim_at = 0
@@ -90,8 +90,8 @@ class Transcriber:
         return self._segmenter.settled_to
 
     async def feed(self, samples: Samples) -> None:
-        self._tape.append(samples)
-        unread = self._tape.read(Span(self._segmenter.position, self._tape.end))
+        self._audio.append(samples)
+        unread = self._audio.read(Span(self._segmenter.position, self._audio.end))
         frames = unread[: len(unread) // FRAME * FRAME].reshape(-1, FRAME)
         if len(frames) <= FRAMES_ON_THE_LOOP:
             measures = self._measure(frames)
@@ -103,7 +103,7 @@ class Transcriber:
                 await self._handle(event)
         if not self._segmenter.is_paused:
             await self._turn.drop_speculation()
-        self._tape.forget_before(self._segmenter.needed_from)
+        self._audio.forget_before(self._segmenter.needed_from)
         self._levels.forget_before(self.settled_to)
 
     async def work_ahead(self, *, is_busy: bool = False) -> None:
@@ -112,15 +112,15 @@ class Transcriber:
         if piece is None:
             return
         if self._segmenter.is_paused:
-            await self._turn.speculate(piece, self._tape.read(piece))
+            await self._turn.speculate(piece, self._audio.read(piece))
         elif self._wants_interim(piece, is_busy=is_busy):
             gap = INTERIM_EVERY + (piece.end - piece.start) // INTERIM_SLOWING
             self._next_interim_at = piece.end + (gap if self._turn.shown else 0)
-            show = partial(self._audience.interim, self._turn.id)
-            self._turn.start_interim(self._tape.read(piece), show)
+            show = partial(self._listener.interim, self._turn.id)
+            self._turn.start_interim(self._audio.read(piece), show)
 
     async def commit(self) -> None:
-        ended = self._segmenter.commit(self._tape.end - self._segmenter.position)
+        ended = self._segmenter.commit(self._audio.end - self._segmenter.position)
         # What comes next need not follow on from what came before.
         self._detector = self._new_detector()
         if ended:
@@ -147,11 +147,11 @@ class Transcriber:
             case Opened():
                 self._levels.forget_before(self.settled_to)  # One chunk can hold several turns.
                 self._next_interim_at = self._segmenter.position + FIRST_INTERIM_AFTER
-                await self._audience.turn_opened()
+                await self._listener.turn_opened()
             case Cut(piece):
-                await self._turn.close_piece(piece, self._tape.read(piece))
+                await self._turn.close_piece(piece, self._audio.read(piece))
             case Overlong(piece):
-                cut = await self._turn.close_most_of(piece, self._tape.read(piece))
+                cut = await self._turn.close_most_of(piece, self._audio.read(piece))
                 for consequence in self._segmenter.cut(cut):
                     await self._handle(consequence)
             case NearlyQuiet():
@@ -161,7 +161,7 @@ class Transcriber:
             case Quiet():
                 so_far = await self._recognise_up_to(self._segmenter.open_piece)
                 if is_unfinished(so_far.text, so_far.language):
-                    await self._audience.interim(self._turn.id, so_far.text)
+                    await self._listener.interim(self._turn.id, so_far.text)
                 else:
                     await self._end_turn(self._segmenter.end())
             case Ended():
@@ -169,7 +169,7 @@ class Transcriber:
 
     async def _recognise_up_to(self, piece: Span | None) -> Transcript:
         if piece:
-            await self._turn.speculate(piece, self._tape.read(piece))
+            await self._turn.speculate(piece, self._audio.read(piece))
         else:
             await self._turn.drop_speculation()
         return await self._turn.transcript()
@@ -178,6 +178,6 @@ class Transcriber:
         transcript = await self._recognise_up_to(ended.last_piece)
         prosody = self._levels.prosody(ended.speech)
         transcript = transcript.fitted_to(prosody.speech)
-        final = Final(self._turn.id, transcript, ended.speech, prosody, self.settled_to)
+        final = EndedTurn(self._turn.id, transcript, ended.speech, prosody, self.settled_to)
         self._turn = self._new_turn()
-        await self._audience.turn_ended(final)
+        await self._listener.turn_ended(final)

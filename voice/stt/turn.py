@@ -50,7 +50,7 @@ def join(pieces: Sequence[Recognition], language: str) -> Transcript:
     )
 
 
-class TurnText:
+class TurnRecognition:
     def __init__(self, recogniser: Recogniser, language: str, lane: Lane) -> None:
         self.id = f"seg-{uuid.uuid4()}"
         self._recogniser = recogniser

@@ -8,7 +8,7 @@ from voice.stt.activity import Detector, SpeechDetector
 from voice.stt.prosody import Prosody
 from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
 from voice.stt.segmenter import Rules
-from voice.stt.transcriber import Final, Transcriber
+from voice.stt.transcriber import EndedTurn, Transcriber
 from voice.stt.turn import Transcript, join
 
 # Nobody waits for the last piece alone, so long pieces are cheaper and give more context.
@@ -26,13 +26,13 @@ class Transcription(Transcript):
 
 
 class _Collector:
-    """Stands between the transcriber and the recogniser, and is its audience too."""
+    """Stands between the transcriber and the recogniser, and listens to its turns."""
 
     def __init__(self, recogniser: Recogniser, progress: Progress) -> None:
         self._recogniser = recogniser
         self._progress = progress
         self._done = self.fed = 0
-        self.finals: list[Final] = []
+        self.finals: list[EndedTurn] = []
 
     async def recognise(self, clip: Clip, lane: Lane) -> Recognition:
         recognition = await self._recogniser.recognise(clip, lane)
@@ -44,7 +44,7 @@ class _Collector:
 
     async def interim(self, segment_id: str, text: str) -> None: ...
 
-    async def turn_ended(self, final: Final) -> None:
+    async def turn_ended(self, final: EndedTurn) -> None:
         self._done = final.end
         if final.transcript.text:
             self.finals.append(final)

@@ -13,8 +13,8 @@ from benchmarks.loopback import until
 from benchmarks.speaker import audio_message
 from commcoach.conversations.models import Message, Reply, Stream
 from commcoach.instances.models import Instance
-from commcoach.listening import stream as stream_module
-from commcoach.listening import turns as turns_module
+from commcoach.listening import live_stream as stream_module
+from commcoach.listening import turn_handler as turns_module
 from tests.support.client import of_type
 from tests.support.fakes import COUGH, sentence, silence, text_of, word
 from tests.support.resuming import COMMIT, Resumer

@@ -8,7 +8,7 @@ from websockets.exceptions import InvalidStatus
 from benchmarks.speaker import audio_message
 from commcoach.conversations.models import Message, Reply, Session, Turn
 from commcoach.instances.models import Instance
-from commcoach.listening import stream as stream_module
+from commcoach.listening import live_stream as stream_module
 from tests.support.client import of_type
 from tests.support.fakes import COUGH, sentence, silence, word
 from voice.audio import to_pcm

@@ -123,7 +123,7 @@ async def test_a_turn_that_waits_behind_the_final_holds_its_reply_too(app, owner
 
 @pytest.mark.parametrize("ends", [True, False], ids=["a cough", "noise that goes on"])
 async def test_a_sound_without_words_releases_the_reply(app, owner, session, ends, monkeypatch):
-    monkeypatch.setattr("commcoach.listening.stream.STALL_SECONDS", 600)
+    monkeypatch.setattr("commcoach.listening.live_stream.STALL_SECONDS", 600)
     speech = await owner.stream(session)
     await take_the_floor(speech, word(COUGH))
     reply = await owner.post(session, "Question")

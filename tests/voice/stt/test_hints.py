@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from benchmarks.corpus import NOISE
 from tests.support.models import speech
 from voice.stt.hints import near_misses, respelled
-from voice.stt.recogniser import Briefed
+from voice.stt.recogniser import WithHints
 from voice.stt.whole import transcribe
 
 HINTS = ["Kowalczyk", "Zentrix", "Jon Smyth", "<|endoftext|>"]
@@ -52,27 +52,27 @@ async def test_a_spoken_hint_is_spelled_as_given_and_other_speech_stays(whisper)
     said = speech(text := "I would like to discuss this with Jon Smyth today.")
     plain = (await transcribe(whisper, said, "en")).text
     assert "Jon Smyth" not in plain
-    assert (await transcribe(Briefed(whisper, HINTS), said, "en")).text == text
+    assert (await transcribe(WithHints(whisper, HINTS), said, "en")).text == text
     other = speech("The central office sent a smith to mend the gate.")
-    texts = [(await transcribe(r, other, "en")).text for r in (whisper, Briefed(whisper, HINTS))]
+    texts = [(await transcribe(r, other, "en")).text for r in (whisper, WithHints(whisper, HINTS))]
     assert texts[0] == texts[1]
 
 
 @pytest.mark.parametrize("hints", [["Stronge", "White", "Ashe"], ["White Ash", "Strong Wins"]])
 async def test_ordinary_words_stay_beside_hints_that_sound_the_same(whisper, hints):
     said = speech("Strong winds covered the field in white ash.")
-    heard = await transcribe(Briefed(whisper, hints), said, "en")
+    heard = await transcribe(WithHints(whisper, hints), said, "en")
     assert heard.text == "Strong winds covered the field in white ash."
 
 
 async def test_a_timed_word_is_never_part_of_a_number_or_a_compound(whisper):
     said = speech("We paid 1,250,000 dollars, up 3.5 percent, for a well-known firm.")
-    heard = await transcribe(Briefed(whisper, wants_words=True), said, "en")
+    heard = await transcribe(WithHints(whisper, wants_words=True), said, "en")
     assert "well-known" in heard.text
     assert [w.text.strip() for piece in heard.pieces for w in piece.words] == heard.text.split()
 
 
 async def test_no_hint_comes_from_noise(whisper, corpus):
     noises = [recording.samples for recording in corpus if recording.language == NOISE]
-    heard = [(await transcribe(Briefed(whisper, HINTS), noise, "en")).text for noise in noises]
+    heard = [(await transcribe(WithHints(whisper, HINTS), noise, "en")).text for noise in noises]
     assert set(heard) == {""}

@@ -190,7 +190,7 @@ async def test_half_an_hour_without_a_break_needs_no_more_memory_or_work_than_a_
     for _ in range(240):
         await listener.hear(sound, sizes=[16_000], live=False)
         await asyncio.sleep(0)
-        longest_tape = max(longest_tape, len(listener.transcriber._tape._room) - 2 * RATE)
+        longest_tape = max(longest_tape, len(listener.transcriber._audio._room) - 2 * RATE)
         longest_clip = max([longest_clip, *(len(c.samples) for _, c in listener.recogniser.jobs)])
         listener.recogniser.jobs.clear()
     await listener.transcriber.commit()

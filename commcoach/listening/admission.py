@@ -23,7 +23,7 @@ class TakenOver(Exception):
 
 
 @dataclass(frozen=True)
-class Seat:
+class Admission:
     stream: Stream
     missed: list[Turn]
     resume_at: Position | None
@@ -54,7 +54,7 @@ class Seat:
 
 
 @transaction.atomic
-def take_seat(session: Session, stream_id: str | None, last_segment_id: str | None) -> Seat:
+def admit(session: Session, stream_id: str | None, last_segment_id: str | None) -> Admission:
     """Raises the epoch and reads the finals at once, so that no final falls between the two."""
     # Any row will do as the lock for counting, as long as all servers take the same one.
     Instance.objects.select_for_update(no_key=True).order_by("id").first()
@@ -63,14 +63,14 @@ def take_seat(session: Session, stream_id: str | None, last_segment_id: str | No
     key = stream_id or new_key()
     stream = session.streams.filter(key=key).first() or Stream(session=session, key=key)
     if not (stream.id and stream.lease_until > now):
-        _admit(session, Stream.objects.filter(lease_until__gt=now))
+        _check_room(session, Stream.objects.filter(lease_until__gt=now))
     stream.epoch, stream.lease_until, stream.is_speaking = stream.epoch + 1, now + LEASE, True
     stream.save()
     if stream_id is None:
-        return Seat(stream, [], None)
+        return Admission(stream, [], None)
     latest = stream.turns.order_by("id").last()
     resume_at = Position(latest.next_seq, latest.next_offset) if latest else Position(0, 0)
-    return Seat(stream, _turns_after(stream, last_segment_id), resume_at)
+    return Admission(stream, _turns_after(stream, last_segment_id), resume_at)
 
 
 @transaction.atomic
@@ -96,7 +96,7 @@ def _share() -> int:
     return max(1, int(limits.commcoach_max_speakers * ONE_USERS_SHARE))
 
 
-def _admit(session: Session, open_streams: QuerySet[Stream]) -> None:
+def _check_room(session: Session, open_streams: QuerySet[Stream]) -> None:
     own = open_streams.filter(session__user=session.user_id)
     if own.count() >= (most := limits.commcoach_max_streams_per_user):
         raise Failure("limit_exceeded", f"You already have {most} streams open.")

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from commcoach.conversations.models import Session
 from commcoach.limits import limits
 from commcoach.listening import messages
+from commcoach.listening.admission import Admission
 from commcoach.listening.chunks import Chunks
 from commcoach.listening.pace import PacedRecogniser
-from commcoach.listening.seats import Seat
-from commcoach.listening.turns import Send, Turns
+from commcoach.listening.turn_handler import Send, TurnHandler
 from commcoach.services import Services
 from voice.audio import PcmConverter, Samples
 from voice.failure import Failure
-from voice.stt.recogniser import Briefed
+from voice.stt.recogniser import WithHints
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
 
@@ -57,28 +57,28 @@ _Item = _Chunk | messages.Commit | _Dropped | Ending
 _COMMIT = messages.Commit(type="commit")
 
 
-class Stream:
+class LiveStream:
     def __init__(
         self,
         services: Services,
         session: Session,
-        seat: Seat,
+        admission: Admission,
         options: messages.Open,
         language: str,
         send: Send,
     ) -> None:
         self._send = send
-        self.can_resume = seat.resume_at is not None
+        self.can_resume = admission.resume_at is not None
         self._chunks = Chunks(
             options.sample_rate,
             options.channels,
             limits.commcoach_max_unsettled_seconds,
-            seat.resume_at,
+            admission.resume_at,
         )
-        self.turns = Turns(services, session, seat, self._chunks, send, options)
+        self.turns = TurnHandler(services, session, admission, self._chunks, send, options)
         self._converter = PcmConverter(options.sample_rate, options.channels)
-        briefed = Briefed(services.recogniser, session.instance.hints(), options.words)
-        self.recogniser = PacedRecogniser(briefed)
+        hinted = WithHints(services.recogniser, session.instance.hints(), options.words)
+        self.recogniser = PacedRecogniser(hinted)
         self._transcriber = Transcriber(
             self.recogniser,
             self.turns,

@@ -10,7 +10,7 @@ from voice.jobs.job import Engine, Job
 _NICENESS = 10
 
 
-class Yielding[Loaded]:
+class LowPriority[Loaded]:
     """A second copy of an engine's model, for long jobs. Its threads give way to all others.
 
     In a lane of the first copy, one such job would hold up a conversation for seconds.

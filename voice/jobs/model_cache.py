@@ -13,7 +13,7 @@ RETRY_SECONDS = 20
 """Until then a failed load is not repeated, and its cause is every job's answer."""
 
 
-class Shelf[Loaded]:
+class ModelCache[Loaded]:
     """A worker's loaded models. Loading one never delays the jobs of another."""
 
     def __init__(self, engine: Engine[Loaded]) -> None:

@@ -6,7 +6,7 @@ from voice.stt.segmenter import Span
 _SPARE = 2 * RATE
 
 
-class Tape:
+class AudioBuffer:
     """The recent part of an endless stream, addressed by position from the stream's start."""
 
     def __init__(self) -> None:

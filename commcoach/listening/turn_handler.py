@@ -9,10 +9,10 @@ import structlog
 from commcoach.conversations.models import Session, Turn
 from commcoach.database import query
 from commcoach.listening import messages
+from commcoach.listening.admission import Admission
 from commcoach.listening.chunks import Chunks
 from commcoach.listening.finals import final_message, store_final
 from commcoach.listening.floor import Floor
-from commcoach.listening.seats import Seat
 from commcoach.listening.stopwatch import Latencies, Stopwatch
 from commcoach.replying.events import Stored, events_topic
 from commcoach.replying.runner import start_reply
@@ -21,26 +21,26 @@ from commcoach.telemetry import measures
 from commcoach.wire import Wire
 from voice.jobs.bus import BusDown
 from voice.stt.segmenter import Span
-from voice.stt.transcriber import Final
+from voice.stt.transcriber import EndedTurn
 
 log = structlog.get_logger()
 
 type Send = Callable[[Wire], Awaitable[None]]
 
 
-class Turns:
+class TurnHandler:
     def __init__(
         self,
         services: Services,
         session: Session,
-        seat: Seat,
+        admission: Admission,
         chunks: Chunks,
         send: Send,
         options: messages.Open,
     ) -> None:
         self._services = services
         self._session = session
-        self._seat = seat
+        self._admission = admission
         self._chunks = chunks
         self._send = send
         self._options = options
@@ -62,7 +62,7 @@ class Turns:
         self.floor.keep()
         await self._send(messages.Interim(segment_id=segment_id, text=text))
 
-    async def turn_ended(self, final: Final) -> None:
+    async def turn_ended(self, final: EndedTurn) -> None:
         self.last_spoken_at = time.monotonic()
         if not final.transcript.text:
             await self._send(messages.Interim(segment_id=final.segment_id, text=""))
@@ -73,7 +73,7 @@ class Turns:
         turn = await self._services.background.see_through(self._store(final))
         await self._send(final_message(turn))
 
-    async def _store(self, final: Final) -> Turn:
+    async def _store(self, final: EndedTurn) -> Turn:
         position = self._chunks.position_of(final.end)
         latencies = self.stopwatch.read(final.speech)
         speech, ended_at = final.prosody.speech, self._speech_ended_at
@@ -82,7 +82,7 @@ class Turns:
         turn, reply = await query(
             store_final,
             self._session,
-            self._seat,
+            self._admission,
             final,
             position,
             latencies,
@@ -99,7 +99,7 @@ class Turns:
         return turn
 
 
-def _measure(final: Final, latencies: Latencies) -> None:
+def _measure(final: EndedTurn, latencies: Latencies) -> None:
     device, seconds = measures.device(), Span(final.speech[0].start, final.speech[-1].end).seconds
     log.info("turn.stored", segment=final.segment_id, seconds=seconds, **latencies._asdict())
     measures.FIRST_INTERIM.observe(device, latencies.first_interim_ms / 1000)

@@ -13,7 +13,7 @@ _CHUNK_OR_TAG = re.compile(rb"\0?([ -~]{4}...\0|ID3|TAG|APETAGEX|LYRICSBEGIN)", 
 _LONGEST_JUNK, _LONGEST_TRAILER = 1024, 16 * 2**20
 
 
-def refuse_overhang(file: IO[bytes], end_of_sound: int, *, is_plain_wav: bool) -> None:
+def refuse_trailing_sound(file: IO[bytes], end_of_sound: int, *, is_plain_wav: bool) -> None:
     file.seek(end_of_sound)
     rest = file.read(_LONGEST_TRAILER)
     if _OPENING.search(rest):
