@@ -64,18 +64,21 @@ $(UV):
 	cd / && $(PYTHON) -m venv --clear "$(CURDIR)/.uv"
 	.uv/bin/pip install --quiet --disable-pip-version-check 'uv>=0.14'
 
-# Gradio comes only with the omnivoice extra, which must outlive its environment.
-HAD_OMNIVOICE := $(wildcard .venv/lib/*/site-packages/gradio)
+# The omnivoice extra, which alone brings Gradio, must outlive its environment and a failed install.
+WANTS_OMNIVOICE := .uv/wants-omnivoice
 new-environment: | $(UV)
 	@echo "The first run downloads Python $(VERSION) if it is missing, about 0.5 GB of packages (3.5 GB"
 	@echo "on Linux, where PyTorch brings CUDA) and 2.1 GB of models; 1.3 GB more with a GPU."
 	@echo "Later runs need no network."
+	@$(if $(wildcard .venv/lib/*/site-packages/gradio),touch $(WANTS_OMNIVOICE))
 	$(UV) venv --quiet --clear --seed .venv
-	$(if $(HAD_OMNIVOICE),$(INSTALL) -c requirements.txt -r pyproject.toml --extra omnivoice)
 
-# An environment is built anew if it has another Python, or if its Python is gone.
-.venv/.installed: requirements.txt $(if $(realpath $(BIN)/python$(VERSION)),,new-environment) | $(UV)
+# An environment is built anew if it is unfinished, has another Python, or has lost its Python.
+IS_SOUND := $(and $(wildcard .venv/.installed),$(realpath $(BIN)/python$(VERSION)))
+.venv/.installed: requirements.txt $(if $(IS_SOUND),,new-environment) | $(UV)
 	$(INSTALL) -r requirements.txt
+	@if [ -e $(WANTS_OMNIVOICE) ]; then \
+	  $(INSTALL) -r pyproject.toml --extra omnivoice && rm $(WANTS_OMNIVOICE); fi
 	@if nvidia-smi >/dev/null 2>&1; then $(INSTALL) -r pyproject.toml --extra gpu; fi
 	@touch $@
 

@@ -118,6 +118,9 @@ def test_make_run_rebuilds_an_older_environment_and_keeps_the_data(tmp_path, clo
     (leftover := clone / ".venv/lib/python3.11/site-packages").mkdir(parents=True)
     for name in ".venv/pyvenv.cfg", ".venv/.installed", ".venv/.installed-dev":
         (clone / name).touch()
+    (leftover / "gradio").mkdir()  # As the omnivoice extra leaves it.
+    offline = elsewhere["env"] | {"UV_OFFLINE": "1", "UV_CACHE_DIR": str(tmp_path / "cache")}
+    assert subprocess.run(["make", "run"], cwd=clone, env=offline, check=False).returncode
     (clone / "data").mkdir()
     (clone / "data/secret_key").write_text("the operator's")
     server = serving(["make", "run"], tmp_path, **elsewhere | {"cwd": clone})
@@ -126,6 +129,7 @@ def test_make_run_rebuilds_an_older_environment_and_keeps_the_data(tmp_path, clo
     finally:
         server.stop()
     assert not leftover.exists()
+    assert "omnivoice" in printed(clone / ".venv/bin/pip", "list")
     assert (clone / "data/secret_key").read_text() == "the operator's"
     assert "pip install" not in printed("make", "--dry-run", "run", cwd=clone)
     assert "requirements-dev.txt" in printed("make", "--dry-run", "lint", cwd=clone)

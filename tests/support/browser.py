@@ -13,7 +13,7 @@ from benchmarks.deployment import Deployment, free_port
 from benchmarks.loopback import serving
 from tests.support.coach_endpoint import CoachEndpoint
 from tests.support.models import english, speech
-from tests.support.processes import installed
+from tests.support.processes import WARN, assert_no_complaint, installed
 
 expect.set_options(timeout=30_000)
 
@@ -97,11 +97,12 @@ def site_server(tmp_path_factory, fetched_models):
     settings = {
         "COACH_BASE_URL": f"http://127.0.0.1:{port}",
         "COMMCOACH_ALLOWED_HOSTS": "coach.test",
+        **WARN,
     }
     with Deployment(tmp_path_factory.mktemp("site"), settings) as deployment:
         deployment.server, deployment.coach_port = deployment.serve(), port
         yield deployment
-        assert "Traceback" not in deployment.server.log.read_text()
+        assert_no_complaint(deployment.server)
 
 
 @pytest.fixture

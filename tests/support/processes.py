@@ -1,12 +1,21 @@
 """Real processes: our server with its default models, Redis and PostgreSQL."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from benchmarks.deployment import Deployment
+from benchmarks.deployment import CHECKOUT, Deployment
 from benchmarks.stores import INITDB, Postgres, Redis
+
+WARN = {"PYTHONWARNINGS": "default::DeprecationWarning,default::PendingDeprecationWarning"}
+
+
+def assert_no_complaint(server):
+    log = server.log.read_text()
+    assert "Traceback" not in log
+    assert not re.findall(rf"{re.escape(str(CHECKOUT))}/\w.*\.py:\d+: \w+Warning.*", log)
 
 
 def installed(program, *other_names):
@@ -38,7 +47,7 @@ def fetched_models(tmp_path_factory):
 @pytest.fixture(scope="session")
 def default_server(tmp_path_factory, fetched_models):
     """What `make run` starts."""
-    with Deployment(tmp_path_factory.mktemp("default"), {"STT_THREADS": ""}) as deployment:
+    with Deployment(tmp_path_factory.mktemp("default"), {"STT_THREADS": "", **WARN}) as deployment:
         deployment.server = deployment.serve()
         yield deployment
-        assert "Traceback" not in deployment.server.log.read_text()
+        assert_no_complaint(deployment.server)
