@@ -62,6 +62,11 @@ def add_corpus_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--corpus", type=Path, default=folder, required=not folder)
 
 
+def add_spontaneous_option(parser: argparse.ArgumentParser) -> None:
+    folder = os.environ.get("COMMCOACH_SPONTANEOUS")
+    parser.add_argument("--spontaneous", type=Path, default=folder, required=not folder)
+
+
 def add_half_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--half",

@@ -95,8 +95,9 @@ class Speaker:
                 return await _listen(socket, began)
 
 
-def audio_message(seq: int, pcm: bytes) -> str:
-    return json.dumps({"type": "audio", "seq": seq, "chunk": base64.b64encode(pcm).decode()})
+def audio_message(seq: int, pcm: bytes, **fields: object) -> str:
+    chunk = base64.b64encode(pcm).decode()
+    return json.dumps({"type": "audio", "seq": seq, "chunk": chunk, **fields})
 
 
 async def _play(socket: ClientConnection, samples: Samples, began: float | None) -> None:

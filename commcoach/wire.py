@@ -2,11 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 ClientId = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,128}$")]
 """An id that the client chooses: printable ASCII without spaces."""
+
+Milliseconds = Annotated[float, Field(ge=0, le=2**31 - 1)]
+"""A browser's clock gives fractions."""
 
 
 class Wire(BaseModel):

@@ -31,10 +31,19 @@ async def no_tasks_left():
     pytest.fail(f"Tasks left behind: {left}")
 
 
-@pytest.fixture(scope="session")
-def corpus():
+def recordings_in(setting):
     from benchmarks.corpus import read_corpus
 
-    if not (folder := os.environ.get("COMMCOACH_CORPUS")):
-        pytest.skip("COMMCOACH_CORPUS does not name a folder of real recordings")
+    if not (folder := os.environ.get(setting)):
+        pytest.skip(f"{setting} does not name a folder of real recordings")
     return read_corpus(Path(folder))
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return recordings_in("COMMCOACH_CORPUS")
+
+
+@pytest.fixture(scope="session")
+def spontaneous():
+    return recordings_in("COMMCOACH_SPONTANEOUS")

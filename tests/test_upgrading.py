@@ -24,6 +24,9 @@ POLICY = {
 }
 """That release's content security policy."""
 
+DROPPED = {("conversations_reply", "is_speaking")}
+"""Columns that meant something only while that release ran."""
+
 READ_THE_RECORDING = """from avatars.models import Avatar
 print(Avatar.objects.get(avatar_id="cloned").voice().reference.path.read_bytes().hex())"""
 
@@ -51,8 +54,10 @@ def tables_in(file, like=None):
         ]
         tables = {}
         for name in like or [name for name in names if not name.startswith("sqlite_")]:
-            rows = db.execute(f"select {like[name][0] if like else '*'} from {name}")
-            tables[name] = ", ".join(f'"{column[0]}"' for column in rows.description), set(rows)
+            own = [column for _, column, *_ in db.execute(f"pragma table_info({name})")]
+            kept = ", ".join(f'"{column}"' for column in own if (name, column) not in DROPPED)
+            columns = like[name][0] if like else kept
+            tables[name] = columns, set(db.execute(f"select {columns} from {name}"))
         return tables
 
 

@@ -26,6 +26,7 @@ class Socket(AsyncWebsocketConsumer):
         super().__init__()
         self.tasks = Background()
         self.is_gone = False
+        self.close_code: int | None = None
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         # Channels' own loop makes a task for each message, waits for the one thread that all
@@ -35,6 +36,7 @@ class Socket(AsyncWebsocketConsumer):
             while (message := await receive())["type"] != "websocket.disconnect":
                 await getattr(self, get_handler_name(message))(message)
                 await asyncio.sleep(0)  # One socket's backlog must not keep others off the loop.
+            self.close_code = message.get("code")
         except asyncio.CancelledError:
             await self.shutting_down()
             raise

@@ -15,6 +15,7 @@ from tokenizers.decoders import DecodeStream
 
 from commcoach.coach.coach import Line, Prompt
 from voice.failure import Failure
+from voice.punctuation import ends_a_sentence
 
 HISTORY_TOKENS = 384
 """Each token of the prompt delays the first word."""
@@ -24,7 +25,7 @@ ENOUGH_TOKENS = 60
 MOST_TOKENS = 400
 CACHED_PERSONAS = 16
 _FORMATTING = re.compile(r"[*#`]")
-_SENTENCE_END = re.compile(r"([^\W\d]{3}\.|[!?。])[\"”»)]?\s*$")
+_PERHAPS_ABBREVIATED = re.compile(r"(?<![^\W\d]{3})\.\W*$")
 
 
 class ChatModel:
@@ -85,7 +86,7 @@ class ChatModel:
                 if text := decoder.step(self._tokenizer, step.token_id):
                     written += text
                     yield text
-                if step.step >= ENOUGH_TOKENS and _SENTENCE_END.search(written):
+                if step.step >= ENOUGH_TOKENS and _may_stop_after(written):
                     return
 
     def _shared_opening(self, prompt: Prompt, tokens: list[str]) -> tuple[str, ...]:
@@ -97,3 +98,7 @@ class ChatModel:
     def _defuse(self, text: str) -> str:
         """A user who writes `<|im_end|>` must not be able to start another role's line."""
         return self._markers.sub(lambda marker: " ".join(marker[0]), text)
+
+
+def _may_stop_after(written: str) -> bool:
+    return ends_a_sentence(written) and not _PERHAPS_ABBREVIATED.search(written)

@@ -53,11 +53,11 @@ class Coach(Protocol):
 
 
 def _alternating(history: Sequence[Line]) -> list[Line]:
-    """Many chat templates refuse two lines in a row from the same side."""
+    """A pause does not end an answer, and many chat templates refuse two lines from one side."""
     merged: list[Line] = []
     for line in history:
         if merged and merged[-1]["role"] == line["role"]:
-            merged[-1]["content"] += f"\n{line['content']}"
+            merged[-1]["content"] += f" {line['content']}"
         else:
             merged.append(line.copy())
     return merged

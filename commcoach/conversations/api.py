@@ -6,6 +6,7 @@ from pydantic import Field
 
 from avatars.models import Avatar
 from commcoach.conversations.access import no_such_session, session_of
+from commcoach.conversations.message_out import MessageOut
 from commcoach.conversations.models import OPENING_KEY, Role, Session
 from commcoach.database import query
 from commcoach.instances.access import Caller
@@ -53,12 +54,6 @@ class TokenOut(Wire):
     expires_in: int = LIFETIME_SECONDS
 
 
-class MessageOut(Wire):
-    id: str
-    role: str
-    text: str
-
-
 class MessagesOut(Wire):
     messages: list[MessageOut]
 
@@ -83,7 +78,7 @@ async def create_token(request: CallerRequest, instance_id: str, session_id: UUI
     return TokenOut(token=grant.token())
 
 
-@router.get(f"{SESSION}/messages", response=MessagesOut)
+@router.get(f"{SESSION}/messages", response=MessagesOut, exclude_none=True)
 async def list_messages(request: CallerRequest, instance_id: str, session_id: UUID) -> MessagesOut:
     return await query(_messages, request.auth, instance_id, session_id)
 
@@ -131,5 +126,5 @@ def _offered_scenario(instance: Instance, slug: str | None) -> Scenario | None:
 
 
 def _messages(caller: Caller, instance_id: str, session_id: UUID) -> MessagesOut:
-    rows = session_of(caller, instance_id, session_id).messages.values_list("key", "role", "text")
-    return MessagesOut(messages=[MessageOut(id=k, role=role, text=text) for k, role, text in rows])
+    messages = session_of(caller, instance_id, session_id).messages.all()
+    return MessagesOut(messages=list(map(MessageOut.about, messages)))

@@ -13,6 +13,7 @@ from ninja import Status
 from pydantic import AwareDatetime
 
 from commcoach.conversations.access import session_of
+from commcoach.conversations.answers import answers_in, text_of
 from commcoach.conversations.api import SESSION, SessionOut, router
 from commcoach.conversations.models import Message, Role
 from commcoach.database import query
@@ -83,11 +84,11 @@ def _export(caller: Caller, instance_id: str, session_id: UUID) -> HttpResponse:
     coach = session.avatar.name if session.avatar else gettext("Coach")
     you = gettext("You")
     blocks = [
-        f"{you if message.role == Role.USER else coach}, "
-        f"{message.created_at:%Y-%m-%d %H:%M} UTC\n"
+        f"{you if run[0].role == Role.USER else coach}, "
+        f"{run[0].created_at:%Y-%m-%d %H:%M} UTC\n"
         # Indented, so that no text can pass for another speaker's line.
-        f"{textwrap.indent(message.text, '    ')}\n"
-        for message in session.messages.all()
+        f"{textwrap.indent(text_of(run), '    ')}\n"
+        for run in answers_in(session.messages.all())
     ]
     name = f"commcoach-{session.created_at:%Y-%m-%d-%H%M}.txt"
     headers = {"Content-Disposition": content_disposition_header(True, name)}

@@ -1,4 +1,6 @@
+import math
 import uuid
+from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import models
@@ -12,6 +14,8 @@ from voice.tts.synthesiser import Voice
 
 OPENING_KEY = "opening"
 """The id of a scenario's opening line."""
+
+_MILLISECOND, _ANY_REPLY = timedelta(milliseconds=1), timedelta(days=1)
 
 
 def new_key() -> str:
@@ -56,6 +60,11 @@ class Role(models.TextChoices):
     ASSISTANT = "assistant"
 
 
+class CutShort(models.TextChoices):
+    INTERRUPTED = "interrupted"
+    BROKEN_OFF = "broken_off"
+
+
 class Message(models.Model):
     session = models.ForeignKey(Session, models.CASCADE, related_name="messages")
     key = models.CharField(
@@ -64,6 +73,7 @@ class Message(models.Model):
     role = models.CharField(max_length=10, choices=Role)
     text = models.TextField()
     language = models.CharField(max_length=8)
+    cut_short = models.CharField(max_length=12, choices=CutShort, blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -151,7 +161,12 @@ class Reply(models.Model):
     answer = models.OneToOneField(Message, models.SET_NULL, null=True, related_name="written_by")
     is_aloud = models.BooleanField(default=True)
     lease_until = models.DateTimeField()
-    is_speaking = models.BooleanField(default=False, help_text="Its audio has begun.")
+    speaking_since = models.DateTimeField(null=True, help_text="When its audio began.")
+    sentences = models.JSONField(
+        default=list, help_text="For each, where its audio starts (ms) and where its text ends."
+    )
+    audio_ms = models.PositiveIntegerField(default=0)
+    played_ms = models.PositiveIntegerField(null=True, help_text="If it was interrupted.")
     outcome = models.CharField(max_length=12, choices=Outcome, blank=True)
     error_code = models.CharField(max_length=40, blank=True)
     error_message = models.TextField(blank=True)
@@ -163,3 +178,18 @@ class Reply(models.Model):
 
     def __str__(self) -> str:
         return str(self.key)
+
+    def note_played(self, played_ms: float | None) -> None:
+        """Without the client's word, the audio is taken to have played since it was sent."""
+        if played_ms is None:
+            now = timezone.now()
+            played_ms = min(now - (self.speaking_since or now), _ANY_REPLY) / _MILLISECOND
+        if self.played_ms is None or played_ms < self.played_ms:
+            self.played_ms = math.ceil(played_ms)
+
+    def heard_part_of(self, text: str) -> str:
+        """The sentences that had begun to play."""
+        if self.played_ms is None or not self.is_aloud:
+            return text
+        begun = [end for start, end in self.sentences if start < self.played_ms]
+        return text[: max(begun, default=0)].rstrip()

@@ -18,6 +18,7 @@ class ScenarioOut(Wire):
     title: str
     language: str
     briefing: str
+    waits_until_done: bool
 
 
 class InstanceOut(Wire):
@@ -45,7 +46,13 @@ def _describe(caller: Caller, slug: str) -> InstanceOut:
         language=instance.language,
         avatars=[AvatarOut(id=a.avatar_id, name=a.name) for a in instance.avatars.all()],
         scenarios=[
-            ScenarioOut(id=s.slug, title=s.title, language=s.language, briefing=s.briefing)
+            ScenarioOut(
+                id=s.slug,
+                title=s.title,
+                language=s.language,
+                briefing=s.briefing,
+                waits_until_done=s.waits_until_done,
+            )
             for s in instance.scenarios.filter(is_offered=True)
         ],
         reports=instance.has_reports,

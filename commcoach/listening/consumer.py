@@ -17,14 +17,14 @@ from commcoach.listening import messages
 from commcoach.listening.admission import Admission, admit, end_for_good
 from commcoach.listening.finals import final_message
 from commcoach.listening.lifetime import run_stream
-from commcoach.listening.live_stream import Ending, LiveStream
+from commcoach.listening.live_stream import CLOSED, Ending, LiveStream
 from commcoach.services import services_in
 from commcoach.telemetry import measures
 from commcoach.wire import Wire
 from voice.failure import Failure
 from voice.jobs.client import service_state
 from voice.languages import parse_language
-from voice.sockets import Socket, headers_of
+from voice.sockets import GOING_AWAY, Socket, headers_of
 from voice.stt.recogniser import SERVICE
 
 log = structlog.get_logger()
@@ -73,20 +73,23 @@ class SpeechConsumer(Socket):
 
     def gone(self) -> None:
         if self._stream:
-            self._stream.drop()
+            # A browser closes with this code when its page is left or reloaded.
+            self._stream.drop(for_good=self.close_code == GOING_AWAY)
 
     async def _obey(self, message: messages.Incoming) -> None:
         match message, self._stream:
             case messages.Audio() as audio, LiveStream() as stream:
                 await stream.add(audio)
-            case messages.Commit(), LiveStream() as stream:
-                stream.commit()
+            case messages.Commit() as commit, LiveStream() as stream:
+                stream.commit(is_done=commit.is_done)
+            case messages.Configure(turn_end=turn_end), LiveStream() as stream:
+                stream.turns.set_turn_end(turn_end)
             case messages.Close(), LiveStream() as stream:
-                stream.end(Ending("client"))
+                stream.end(CLOSED)
             case messages.Open() as options, None:
                 await self._open(options)
             case messages.Close(), None:
-                await self._finish(Ending("client"))
+                await self._finish(CLOSED)
             case _, None:
                 raise Failure("invalid_message", "Send `open` first.")
             case _:

@@ -43,7 +43,8 @@ def store_final(
         first_interim_ms=latencies.first_interim_ms,
         final_ms=latencies.final_ms,
     )
-    return turn, reply_state.open_reply_or_its_refusal(message) if options.reply else None
+    is_answered = options.reply and options.turn_end == "pause"
+    return turn, reply_state.open_reply_or_its_refusal(message) if is_answered else None
 
 
 def _from_the_turns_start(final: EndedTurn) -> list[Word]:

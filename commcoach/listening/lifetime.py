@@ -1,7 +1,9 @@
 """Runs a stream for as long as it holds its admission, and says how it ended."""
 
 import asyncio
+import math
 import time
+from asyncio import shield
 from contextlib import suppress
 
 import structlog
@@ -11,8 +13,9 @@ from commcoach.conversations.access import no_such_session
 from commcoach.database import DatabaseAway, query_once
 from commcoach.listening.admission import LEASE, Admission, TakenOver
 from commcoach.listening.live_stream import Ending, LiveStream
+from commcoach.replying.abandoned_turns import store_abandoned_turns, streams_topic
 from voice.failure import Failure
-from voice.jobs.bus import Bus
+from voice.jobs.bus import Bus, BusDown
 from voice.tasks import cancel, first_of
 
 log = structlog.get_logger()
@@ -24,11 +27,11 @@ SPEAKING_FOR_SECONDS = 15
 async def run_stream(
     bus: Bus, stream: LiveStream, admission: Admission, revoked: asyncio.Future[Ending]
 ) -> Ending:
-    floor = stream.turns.floor
-    holding = asyncio.create_task(floor.run())
+    holding = asyncio.create_task(stream.turns.floor_writer.run())
     is_taken_over = False
     try:
-        return await first_of(stream.work(), _keep_admitted(bus, stream, admission), revoked)
+        working = _work(bus, stream, admission)
+        return await first_of(working, _keep_admitted(bus, stream, admission), revoked)
     except asyncio.CancelledError:
         if stream.is_in_turn and not stream.can_resume:
             log.error("turn.lost", cause="the server is shutting down")
@@ -45,11 +48,26 @@ async def run_stream(
         return Ending("server", Failure("stt_failed", "The server failed while listening."))
     finally:
         if not is_taken_over:  # Otherwise the floor and the admission are the newer socket's.
-            floor.release()
-            await floor.flush()
+            stream.turns.floor.recognised_to(math.inf)
+            await stream.turns.floor_writer.flush()
             with suppress(DatabaseAway):  # The lease runs out by itself.
                 await query_once(admission.leave)
         await cancel(holding)
+
+
+async def _work(bus: Bus, stream: LiveStream, admission: Admission) -> Ending:
+    if admission.stream.epoch == 1:
+        await store_abandoned_turns(bus, stream.session, admission.stream.id)
+    async with bus.inbox(streams_topic(stream.session.id)) as requests:
+        working = asyncio.create_task(stream.work())
+        try:
+            while isinstance(request := await first_of(shield(working), requests.get()), dict):
+                await first_of(shield(working), stream.store_if_abandoned())
+                with suppress(BusDown):
+                    await bus.send(request["reply_to"], {})
+            return await working
+        finally:
+            await cancel(working)
 
 
 async def _keep_admitted(bus: Bus, stream: LiveStream, admission: Admission) -> Ending:

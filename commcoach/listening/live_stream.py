@@ -1,8 +1,13 @@
-"""Works through a socket's chunks and commits in order. It outlives a socket that drops."""
+"""Works through a socket's chunks and commits in order. It outlives a socket that drops.
+
+There are two steps, each with its queue. The first detects a voice and so keeps the floor up to
+date, while the second may be waiting for a recogniser.
+"""
 
 import asyncio
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from commcoach.conversations.models import Session
 from commcoach.limits import limits
@@ -12,14 +17,18 @@ from commcoach.listening.chunks import Chunks
 from commcoach.listening.pace import PacedRecogniser
 from commcoach.listening.turn_handler import Send, TurnHandler
 from commcoach.services import Services
-from voice.audio import PcmConverter, Samples
+from voice.audio import RATE, PcmConverter, Samples
 from voice.failure import Failure
+from voice.stt.frames import FrameMeter, Measured
 from voice.stt.recogniser import WithHints
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
+from voice.tasks import first_of
 
 STALL_SECONDS = 2.0
 RESUME_SECONDS = 30.0
+ABANDONED_AFTER_SECONDS = 1.0
+"""Without a chunk, if the user has meanwhile turned up on another connection."""
 CONVERTED_ON_THE_LOOP_SECONDS = 0.5
 BUSY_LAG_SECONDS = 0.005
 """A chunk that waited this long for its turn on the event loop shows a busy server."""
@@ -39,22 +48,23 @@ class Ending:
         return self.failure.code if self.failure else self.detail or self.reason
 
 
+CLOSED = Ending("client")
 _DROPPED = Ending("client", detail="dropped")
 
 
 @dataclass(frozen=True)
 class _Chunk:
     pcm: bytes
+    overlap: messages.Overlap | None
     arrived_at: float
 
 
 @dataclass(frozen=True)
-class _Dropped:
-    pass
-
-
-_Item = _Chunk | messages.Commit | _Dropped | Ending
-_COMMIT = messages.Commit(type="commit")
+class _Commit:
+    is_done: bool = False
+    """The user says that they have finished."""
+    ending: Ending | None = None
+    handled: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class LiveStream:
@@ -68,6 +78,7 @@ class LiveStream:
         send: Send,
     ) -> None:
         self._send = send
+        self.session = session
         self.can_resume = admission.resume_at is not None
         self._chunks = Chunks(
             options.sample_rate,
@@ -77,17 +88,16 @@ class LiveStream:
         )
         self.turns = TurnHandler(services, session, admission, self._chunks, send, options)
         self._converter = PcmConverter(options.sample_rate, options.channels)
+        self._meter = FrameMeter(services.new_detector)
         hinted = WithHints(services.recogniser, session.instance.hints(), options.words)
         self.recogniser = PacedRecogniser(hinted)
-        self._transcriber = Transcriber(
-            self.recogniser,
-            self.turns,
-            language,
-            Rules(silence=session.instance.silence_ms / 1000),
-            new_detector=services.new_detector,
-        )
-        self._waiting: asyncio.Queue[_Item] = asyncio.Queue()
-        self._last_item: _Item = _COMMIT
+        rules = Rules(silence=session.instance.silence_ms / 1000)
+        self._transcriber = Transcriber(self.recogniser, self.turns, language, rules)
+        self._arrived: asyncio.Queue[_Chunk | _Commit] = asyncio.Queue()
+        self._measured: asyncio.Queue[tuple[_Chunk | _Commit, Measured]] = asyncio.Queue()
+        self._unhandled = 0
+        self._last_item: _Chunk | _Commit = _Commit()
+        self._is_dropped = False
         self._bytes_heard = self._samples_heard = 0
         self._lag = 0.0
         self._last_ack: messages.Ack | None = None
@@ -100,86 +110,125 @@ class LiveStream:
         # While the stream ends, a chunk stays unsettled. Its ack shows that the socket lives.
         if not self._is_over() and (pcm := self._chunks.accept(audio.seq, audio.chunk)):
             self.recogniser.note(self._chunks.seconds(len(pcm)))
-            self._put(_Chunk(pcm, time.monotonic()))
+            self._put(_Chunk(pcm, audio.overlap, time.monotonic()))
         await self._ack(audio.seq)
 
-    def commit(self) -> None:
-        if self._last_item is not _COMMIT:
-            self._put(_COMMIT)
+    def commit(self, *, is_done: bool = False) -> None:
+        last = self._last_item
+        # Repeats would fill the queue without limit.
+        if isinstance(last, _Chunk) or (is_done and (last.handled.is_set() or not last.is_done)):
+            self._put(_Commit(is_done))
 
     def end(self, ending: Ending) -> None:
         """Everything that came before is still recognised and stored first."""
-        self._put(ending)
+        self._put(_Commit(is_done=ending is CLOSED, ending=ending))
 
-    def drop(self) -> None:
-        self._put(_Dropped() if self.can_resume else _DROPPED)
+    def drop(self, *, for_good: bool = False) -> None:
+        """Otherwise an open turn waits for the client to resume, which cancels `work`."""
+        self._is_dropped = True
+        if for_good or not self.can_resume or not (self.is_in_turn or self._unhandled):
+            self.end(_DROPPED)
+
+    async def store_if_abandoned(self) -> None:
+        last = self._last_item
+        if isinstance(last, _Chunk) and (
+            self._is_dropped or time.monotonic() - last.arrived_at > ABANDONED_AFTER_SECONDS
+        ):
+            self.commit()
+        if isinstance(self._last_item, _Commit) and self._unhandled:
+            await self._last_item.handled.wait()
 
     async def work(self) -> Ending:
         try:
-            while True:
-                match item := await self._next():
-                    case _Chunk():
-                        await self._hear(item)
-                    case _Dropped():
-                        if self.is_in_turn:  # If the client resumes, this task is cancelled.
-                            await asyncio.sleep(RESUME_SECONDS)
-                        self._waiting.put_nowait(_DROPPED)
-                    case _:
-                        await self._end_turn()
-                await self._settle()
-                if isinstance(item, Ending):
-                    return item
+            return await first_of(self._keep_detecting(), self._keep_recognising())
         finally:
-            self._last_item = _Dropped()
+            self._last_item = _Commit(ending=_DROPPED)
             await self._transcriber.close()
 
     def _is_over(self) -> bool:
-        return isinstance(self._last_item, _Dropped | Ending)
+        return isinstance(self._last_item, _Commit) and self._last_item.ending is not None
 
-    def _put(self, item: _Item) -> None:
+    def _put(self, item: _Chunk | _Commit) -> None:
         if not self._is_over():
             self._last_item = item
-            self._waiting.put_nowait(item)
+            self._unhandled += 1
+            self._arrived.put_nowait(item)
 
-    async def _next(self) -> _Item:
-        if not self._waiting.empty():
-            await asyncio.sleep(0)  # A backlog must not keep other streams off the loop.
-            return self._waiting.get_nowait()
+    async def _keep_detecting(self) -> Ending:
+        while True:
+            if not self._arrived.empty():
+                await asyncio.sleep(0)  # A backlog must not keep other streams off the loop.
+            item = await self._arrived.get()
+            measured = await self._meter.measure(await self._samples_of(item))
+            if isinstance(item, _Commit):
+                self._meter.restart()
+            else:
+                places = self._meter.position / RATE, self._meter.voiced_to / RATE
+                self.turns.floor.heard(item.arrived_at, *places)
+                self.turns.floor_writer.update()
+            self._measured.put_nowait((item, measured))
+
+    async def _samples_of(self, item: _Chunk | _Commit) -> Samples:
+        if isinstance(item, _Commit):
+            return self._converter.flush()
+        self._lag = time.monotonic() - item.arrived_at
+        if self._chunks.seconds(len(item.pcm)) > CONVERTED_ON_THE_LOOP_SECONDS:
+            return await asyncio.to_thread(self._converter.convert, item.pcm)
+        return self._converter.convert(item.pcm)
+
+    async def _keep_recognising(self) -> Ending:
+        while True:
+            item, measured = await self._next()
+            self._samples_heard += len(measured.samples)
+            if isinstance(item, _Chunk):
+                await self._hear(item, measured)
+            else:
+                await self._end_turn(item, measured)
+            if not self.is_in_turn:
+                self.turns.floor.recognised_to(self._samples_heard / RATE)
+            self.turns.floor_writer.update()
+            await self._settle()
+            self._unhandled -= 1
+            if isinstance(item, _Commit):
+                item.handled.set()
+                if item.ending:
+                    return item.ending
+
+    async def _next(self) -> tuple[_Chunk | _Commit, Measured]:
+        if self._unhandled:
+            await asyncio.sleep(0)
+            return await self._measured.get()
+        await self.turns.caught_up()
         if self.is_in_turn:
             await self._transcriber.work_ahead(is_busy=self._lag > BUSY_LAG_SECONDS)
             patience = RESUME_SECONDS if self.can_resume else STALL_SECONDS
         else:
-            self.turns.floor.release()
-            patience = limits.commcoach_idle_seconds
+            patience = 0 if self._is_dropped else limits.commcoach_idle_seconds
         began = time.monotonic()
-        try:
+        with suppress(TimeoutError):
             async with asyncio.timeout(patience):
-                item = await self._waiting.get()
-        except TimeoutError:
-            return _COMMIT if self.is_in_turn else Ending("timeout")
-        if time.monotonic() - began > LIVE_AFTER_SECONDS and self._waiting.empty():
-            self.recogniser.caught_up()
-        return item
-
-    async def _hear(self, chunk: _Chunk) -> None:
-        self._lag = time.monotonic() - chunk.arrived_at
-        self._bytes_heard += len(chunk.pcm)
-        if self._chunks.seconds(len(chunk.pcm)) > CONVERTED_ON_THE_LOOP_SECONDS:
-            samples = await asyncio.to_thread(self._converter.convert, chunk.pcm)
+                entry = await self._measured.get()
+            if time.monotonic() - began > LIVE_AFTER_SECONDS and self._arrived.empty():
+                self.recogniser.caught_up()
+            return entry
+        if self.is_in_turn:
+            self.commit()
         else:
-            samples = self._converter.convert(chunk.pcm)
-        await self._feed(samples, chunk.arrived_at)
+            self.end(_DROPPED if self._is_dropped else Ending("timeout"))
+        return await self._measured.get()
 
-    async def _end_turn(self) -> None:
-        await self._feed(self._converter.flush(), time.monotonic())
+    async def _hear(self, chunk: _Chunk, measured: Measured) -> None:
+        self._bytes_heard += len(chunk.pcm)
+        self.turns.stopwatch.heard(len(measured.samples), chunk.arrived_at)
+        self.turns.chunk_begins(chunk.overlap, self._chunks.seconds(len(chunk.pcm)))
+        await self._transcriber.feed(measured)
+
+    async def _end_turn(self, commit: _Commit, measured: Measured) -> None:
+        self.turns.stopwatch.heard(len(measured.samples), time.monotonic())
+        await self._transcriber.feed(measured)
         self._chunks.align(self._samples_heard, self._bytes_heard)
         await self._transcriber.commit()
-        self.turns.committed()
-
-    async def _feed(self, samples: Samples, arrived_at: float) -> None:
-        self._samples_heard += len(samples)
-        self.turns.stopwatch.heard(len(samples), arrived_at)
-        await self._transcriber.feed(samples)
+        await self.turns.committed(is_done=commit.is_done)
 
     async def _settle(self) -> None:
         self._chunks.settle(self._transcriber.settled_to)

@@ -2,14 +2,16 @@
 
 import base64
 from typing import Annotated, Literal
+from uuid import UUID
 
 from pydantic import Field, PlainValidator, TypeAdapter, ValidationError
 
-from commcoach.wire import ClientId, Wire
+from commcoach.wire import ClientId, Milliseconds, Wire
 from voice.failure import Failure, explain_invalid
 from voice.stt.words import TimedWord
 
 Seq = Annotated[int, Field(ge=0, le=2**53, strict=True)]
+TurnEnd = Literal["pause", "manual"]
 
 
 def _from_base64(chunk: object) -> bytes:
@@ -26,6 +28,7 @@ class Open(Wire):
     sample_rate: int = 16_000
     channels: int = 1
     reply: bool = True
+    turn_end: TurnEnd = "pause"
     words: bool = False
     stream_id: ClientId | None = None
     last_segment_id: ClientId | None = None
@@ -42,21 +45,45 @@ class Open(Wire):
         raise Failure("unsupported_format", problem)
 
 
+class Overlap(Wire):
+    """The client has paused the coach, and this is where it was."""
+
+    id: Seq
+    by_voice: bool = True
+    has_echo: bool = True
+    reply_id: UUID | None = None
+    played_ms: Milliseconds = 0
+    left_ms: Milliseconds | None = None
+    text: str = Field("", max_length=1000)
+
+
 class Audio(Wire):
     type: Literal["audio"]
     seq: Seq
     chunk: Annotated[bytes, PlainValidator(_from_base64)]
+    overlap: Overlap | None = None
 
 
 class Commit(Wire):
     type: Literal["commit"]
+    reason: object = None
+
+    @property
+    def is_done(self) -> bool:
+        """The other reasons are the client's guesses, so the user may well go on."""
+        return self.reason not in ("silence", "stateChange")
+
+
+class Configure(Wire):
+    type: Literal["configure"]
+    turn_end: TurnEnd
 
 
 class Close(Wire):
     type: Literal["close"]
 
 
-Incoming = Open | Audio | Commit | Close
+Incoming = Open | Audio | Commit | Configure | Close
 _INCOMING: TypeAdapter[Incoming] = TypeAdapter(Annotated[Incoming, Field(discriminator="type")])
 
 
@@ -95,6 +122,11 @@ class Final(Wire):
     language: str
     settled: int
     words: list[TimedWord] | None = None
+
+
+class Resume(Wire):
+    type: Literal["resume"] = "resume"
+    id: int
 
 
 class Error(Wire):

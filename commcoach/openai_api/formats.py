@@ -9,6 +9,7 @@ from faster_whisper.transcribe import get_compression_ratio
 from pydantic import BaseModel
 
 from voice.languages import AUTO, english_name
+from voice.punctuation import ends_a_sentence
 from voice.stt.recogniser import Recognition
 from voice.stt.turn import Transcript
 from voice.stt.words import TimedWord, Word
@@ -94,7 +95,7 @@ def _lines(words: Sequence[Word]) -> Iterator[list[Word]]:
     line: list[Word] = []
     for word in words:
         if line and (
-            (line[-1].text.endswith((".", "?", "!", "。")) and len(line) > 2)
+            (ends_a_sentence(line[-1].text) and len(line) > 2)
             or word.start - line[-1].end > _LONGEST_GAP
             or word.end - line[0].start > _LONGEST_SECONDS
             or len(_text([*line, word]).strip()) > _LONGEST_TEXT

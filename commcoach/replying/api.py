@@ -3,22 +3,23 @@ from contextlib import aclosing
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
-from ninja import Router, Status
+from ninja import Body, Router, Status
+from pydantic import Field
 
 from commcoach.conversations.access import session_of
 from commcoach.conversations.api import SESSION
+from commcoach.conversations.message_out import MessageOut
 from commcoach.conversations.models import Session
 from commcoach.conversations.watch import watch
 from commcoach.database import query
 from commcoach.instances.http_auth import CallerRequest
-from commcoach.replying import posts, reply_state
+from commcoach.replying import interrupting, posts, replay, reply_state
 from commcoach.replying.following import QUIET_SECONDS, Events, follow_reply, follow_session
-from commcoach.replying.runner import announce_change
 from commcoach.replying.sse import Rechecks, event_stream
 from commcoach.replying.uploads import read_recording
 from commcoach.services import Services, services_of
 from commcoach.telemetry.measures import attribute_to
-from commcoach.wire import BINARY, ClientId, Wire, answers_with
+from commcoach.wire import BINARY, ClientId, Milliseconds, Wire, answers_with
 from voice.audio import Samples
 from voice.failure import Failure
 from voice.languages import parse_language
@@ -37,13 +38,25 @@ class MessageIn(Wire):
     message_id: ClientId | None = None
 
 
+class QuestionIn(MessageIn):
+    silent_ms: Milliseconds | None = Field(
+        None, description="For spoken text: how long ago it ended. The coach is then patient."
+    )
+
+
+class InterruptionIn(Wire):
+    reply_id: UUID | None = None
+    played_ms: Milliseconds | None = None
+
+
 @router.post(f"{SESSION}/message/stream", openapi_extra=_EVENTS)
 async def post_message(
-    request: CallerRequest, instance_id: str, session_id: UUID, message: MessageIn
+    request: CallerRequest, instance_id: str, session_id: UUID, message: QuestionIn
 ) -> StreamingHttpResponse:
     session, access = await _enter(request, instance_id, session_id)
     services = services_of(request)
-    reply = await posts.post_text(services, session, message.text, message.message_id)
+    silent_for = message.silent_ms and message.silent_ms / 1000
+    reply = await posts.post_text(services, session, message.text, message.message_id, silent_for)
     return event_stream(follow_reply(services.bus, reply), access)
 
 
@@ -65,11 +78,47 @@ async def get_events(
 
 
 @router.post(f"{SESSION}/interrupt", response={204: None})
-async def interrupt(request: CallerRequest, instance_id: str, session_id: UUID) -> Status[None]:
+async def interrupt(
+    request: CallerRequest,
+    instance_id: str,
+    session_id: UUID,
+    heard: Body[InterruptionIn | None] = None,
+) -> Status[None]:
     session, _ = await _enter(request, instance_id, session_id)
-    await query(reply_state.interrupt, session)
-    await announce_change(services_of(request).bus, session)
+    heard = heard or InterruptionIn()
+    if heard.reply_id:
+        await query(reply_state.with_key, session, heard.reply_id)
+    await interrupting.interrupt(services_of(request).bus, session, heard.reply_id, heard.played_ms)
     return Status(204, None)
+
+
+@router.post(f"{SESSION}/message", response={201: MessageOut}, exclude_none=True)
+async def store_message(
+    request: CallerRequest, instance_id: str, session_id: UUID, message: MessageIn
+) -> Status[MessageOut]:
+    """Stores a message without asking for a reply."""
+    session, _ = await _enter(request, instance_id, session_id)
+    services = services_of(request)
+    stored = await posts.post_without_asking(services, session, message.text, message.message_id)
+    return Status(201, MessageOut.about(stored))
+
+
+@router.post(f"{SESSION}/messages/{{slug:message_id}}/speech", openapi_extra=_EVENTS)
+async def speak_message(
+    request: CallerRequest, instance_id: str, session_id: UUID, message_id: str
+) -> StreamingHttpResponse:
+    session, access = await _enter(request, instance_id, session_id)
+    message = await query(replay.charge_for, session, message_id)
+    return event_stream(replay.speak_again(services_of(request), session, message), access)
+
+
+@router.get(f"{SESSION}/replies/{{uuid:reply_id}}/events", openapi_extra=_EVENTS)
+async def get_reply_events(
+    request: CallerRequest, instance_id: str, session_id: UUID, reply_id: UUID
+) -> StreamingHttpResponse:
+    session, access = await _enter(request, instance_id, session_id)
+    reply = await query(reply_state.with_key, session, reply_id)
+    return event_stream(follow_reply(services_of(request).bus, reply), access)
 
 
 @router.post(f"{SESSION}/reply", openapi_extra=_EVENTS)

@@ -5,7 +5,8 @@ from uuid import UUID
 
 from pydantic import ConfigDict, Field
 
-from commcoach.conversations.models import Message, Reply
+from commcoach.conversations.message_out import MessageOut
+from commcoach.conversations.models import Reply
 from commcoach.wire import Wire
 
 
@@ -35,15 +36,14 @@ class State(Event):
     state: str
 
 
-class Stored(Event):
+class Stored(MessageOut, Event):
     type: Literal["message"] = "message"
-    id: str
-    role: str
-    text: str
 
-    @classmethod
-    def about(cls, message: Message) -> Self:
-        return cls(id=message.key, role=message.role, text=message.text)
+
+class Changed(MessageOut, Event):
+    """An interruption has cut a stored message down. Without text, it is gone."""
+
+    type: Literal["message.changed"] = "message.changed"
 
 
 class Delta(Event):
@@ -58,6 +58,9 @@ class AudioChunk(Event):
 
     type: Literal["audio.chunk"] = "audio.chunk"
     backend: str
+    duration_ms: int = Field(alias="duration_ms")
+    sentence: str | None = None
+    """On the first chunk of each."""
 
 
 class VoiceFallback(Event):
@@ -83,13 +86,15 @@ class Done(Event):
     outcome: str
 
 
-AnyEvent = State | Stored | Delta | AudioChunk | VoiceFallback | ModelLoading | Error | Done
+AnyEvent = (
+    State | Stored | Changed | Delta | AudioChunk | VoiceFallback | ModelLoading | Error | Done
+)
 
 
 def closing_events(reply: Reply) -> list[Event]:
     events: list[Event] = []
-    if reply.error_code:
-        events.append(Error(code=reply.error_code, message=reply.error_message))
     if reply.answer:
         events.append(Stored.about(reply.answer))
+    if reply.error_code:
+        events.append(Error(code=reply.error_code, message=reply.error_message))
     return [*events, Done(outcome=reply.outcome)]

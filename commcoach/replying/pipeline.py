@@ -74,9 +74,10 @@ async def _speak(
     emit: Emit,
 ) -> None:
     numbers = itertools.count(1)
-    previous = ""
+    previous = unheard = ""
     try:
         async for sentence in sentences:
+            unheard += sentence  # With what had no sound, so that the sentences add up to the text.
             if not (text := speakable(sentence)):
                 continue
             async with aclosing(
@@ -85,7 +86,9 @@ async def _speak(
                 async for event in speech:
                     match event:
                         case Audio():
-                            await emit(AudioChunk(**event.payload(next(numbers))))
+                            fields = event.payload(next(numbers))
+                            await emit(AudioChunk(**fields, sentence=unheard or None))
+                            unheard = ""
                         case Switched():
                             await emit(VoiceFallback(**vars(event)))
                         case Loading(model):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
@@ -13,26 +14,58 @@ from commcoach.conversations.models import OPENING_KEY, Message, Reply, Role, Se
 from commcoach.database import query
 from commcoach.limits import limits
 from commcoach.replying import reply_state
+from commcoach.replying.abandoned_turns import store_abandoned_turns
+from commcoach.replying.events import Stored, events_topic
 from commcoach.replying.runner import start_reply
 from commcoach.services import Services
 from voice.failure import Failure
+from voice.jobs.bus import BusDown
 from voice.languages import AUTO, parse_language
 from voice.stt.whole import Transcription
+from voice.turntaking.patience import Answer, patience_after
 
 ECHO_WINDOW = timedelta(seconds=10)
 """A client that knows nothing of server-side replies posts each final that it receives."""
 
 
-async def post_text(services: Services, session: Session, text: str, key: str | None) -> Reply:
-    return await _ask(services, partial(_store_text, session, _checked(text), key or new_key()))
+class _NothingToAnswer(Exception):
+    pass
+
+
+async def post_text(
+    services: Services,
+    session: Session,
+    text: str,
+    key: str | None,
+    silent_for: float | None = None,
+) -> Reply:
+    """With `silent_for`, it was spoken that many seconds ago, and the user may go on."""
+    store = partial(_store_text, session, _checked(text), key or new_key(), silent_for)
+    await store_abandoned_turns(services.bus, session)
+    return await _ask(services, store)
+
+
+async def post_without_asking(
+    services: Services, session: Session, text: str, key: str | None
+) -> Message:
+    message = await query(_store_alone, session, _checked(text), key or new_key())
+    with suppress(BusDown):
+        await services.bus.publish(events_topic(session.id), Stored.about(message).payload())
+    return message
 
 
 async def post_transcript(services: Services, session: Session, transcript: Transcription) -> Reply:
+    await store_abandoned_turns(services.bus, session)
     return await _ask(services, partial(_store_transcript, session, transcript, new_key()))
 
 
 async def ask_again(services: Services, session: Session) -> Reply:
-    return await _ask(services, lambda: (reply_state.reopen_failed(session), True))
+    return await _ask(services, lambda: (reply_state.ask_again(session), True))
+
+
+async def answer_if_unanswered(services: Services, session: Session) -> None:
+    with suppress(_NothingToAnswer):
+        await _ask(services, partial(_open_for_the_unanswered, session))
 
 
 async def say_opening(services: Services, session: Session) -> Reply:
@@ -61,17 +94,35 @@ def _checked(text: str) -> str:
 
 
 @transaction.atomic
-def _store_text(session: Session, text: str, key: str) -> tuple[Reply, bool]:
-    """The message's reply, and whether it is a new one."""
+def _store_alone(session: Session, text: str, key: str) -> Message:
     session.lock()
-    question = _posted_before(session, text, key) or _echoed_final(session, text, key)
-    if question is None:
-        question = session.messages.create(
-            key=key, role=Role.USER, text=text, language=_language(session)
-        )
-    elif reply := session.replies.filter(question=question).last():
+    return (
+        _posted_before(session, text, key)
+        or _echoed_final(session, text, key)
+        or session.messages.create(key=key, role=Role.USER, text=text, language=_language(session))
+    )
+
+
+@transaction.atomic
+def _store_text(
+    session: Session, text: str, key: str, silent_for: float | None
+) -> tuple[Reply, bool]:
+    """The message's reply, and whether it is a new one."""
+    question = _store_alone(session, text, key)
+    if reply := session.replies.filter(question=question).last():
         return reply, False
+    if silent_for is not None:
+        patience = patience_after(Answer.from_a_browser(text, question.language))
+        reply_state.set_floor(session, patience - silent_for)
     return reply_state.open_reply(question), True
+
+
+@transaction.atomic
+def _open_for_the_unanswered(session: Session) -> tuple[Reply, bool]:
+    session.lock()
+    if (question := reply_state.unanswered(session)) is None:
+        raise _NothingToAnswer
+    return reply_state.open_reply_or_its_refusal(question), True
 
 
 @transaction.atomic

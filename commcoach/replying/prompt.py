@@ -1,3 +1,4 @@
+from django.db.models import Q
 from django.db.models.functions import Coalesce
 
 from commcoach.coach.coach import Line, Prompt
@@ -11,7 +12,7 @@ def prompt_for(reply: Reply) -> Prompt:
     session = reply.session
     recent = (
         session.messages.annotate(place=Coalesce("written_by__question__id", "id"))
-        .filter(place__lte=reply.question_id)
+        .filter(Q(place__lt=reply.question_id) | Q(id=reply.question_id))
         .order_by("-place", "-id")
         .values_list("role", "text")[:RECENT_MESSAGES]
     )

@@ -3,19 +3,25 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from commcoach.conversations.models import Message, Outcome, Reply, Role, Session
+from commcoach.conversations.models import CutShort, Message, Outcome, Reply, Role, Session, new_key
 from commcoach.instances import allowances
+from commcoach.replying.sent import Sent
 from voice.failure import Failure
 
 LEASE = timedelta(seconds=8)
 RENEW_AFTER = timedelta(seconds=2)
 
 CUT_OFF = Failure("reply_lost", "The server stopped while it was answering. Ask for it again.")
+_MARKS: dict[str, str] = {
+    Outcome.INTERRUPTED: CutShort.INTERRUPTED,
+    Outcome.FAILED: CutShort.BROKEN_OFF,
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Standing:
 def open_reply(question: Message) -> Reply:
     """Call under the session's lock. Replies whose audio has not begun give way to this one."""
     allowances.replies().spend(question.session.user_id)
-    _undecided(question.session).filter(is_speaking=False).update(outcome=Outcome.SUPERSEDED)
+    _undecided(question.session).filter(speaking_since=None).update(outcome=Outcome.SUPERSEDED)
     return _new_reply(question)
 
 
@@ -55,24 +61,36 @@ def _new_reply(question: Message, **fields: str) -> Reply:
     )
 
 
+def unanswered(session: Session) -> Message | None:
+    """The last message, if it is the user's and no reply to it was heard or is due."""
+    last = session.messages.last()
+    if last is None or last.role != Role.USER:
+        return None
+    return None if last.replies.exclude(outcome=Outcome.INTERRUPTED).exists() else last
+
+
 @transaction.atomic
-def reopen_failed(session: Session) -> Reply:
+def ask_again(session: Session) -> Reply:
     session.lock()
     latest = latest_reply(session)
-    if latest is None or latest.outcome != Outcome.FAILED:
-        raise Failure("conflict", "The latest reply has not failed, so there is none to repeat.")
-    latest.question.session = session
-    return open_reply(latest.question)
+    failed = latest.question if latest and latest.outcome == Outcome.FAILED else None
+    if (question := unanswered(session) or failed) is None:
+        raise Failure("conflict", "The latest message has its reply, and that has not failed.")
+    question.session = session
+    return open_reply(question)
 
 
-@transaction.atomic
-def interrupt(session: Session) -> None:
-    session.lock()
-    _undecided(session).update(outcome=Outcome.INTERRUPTED)
+def interruptible(session: Session, key: UUID | None) -> list[Reply]:
+    """That reply. Without a key, those that run and the last whose audio began."""
+    _end_expired(session)
+    if key:
+        return list(_rows(session).filter(key=key))
+    last_spoken = session.replies.exclude(speaking_since=None).order_by("-id").values("id")[:1]
+    return list(_rows(session).filter(Q(ended_at=None, outcome="") | Q(id__in=last_spoken)))
 
 
 def set_floor(session: Session, seconds: float) -> None:
-    until = timezone.now() + timedelta(seconds=seconds) if seconds else None
+    until = timezone.now() + timedelta(seconds=seconds) if seconds > 0 else None
     Session.objects.filter(id=session.id).update(floor_until=until)
 
 
@@ -91,17 +109,17 @@ def check_in(reply: Reply, *, to_speak: bool) -> Standing:
     if row is None or row.outcome:
         return Standing(is_decided=True, is_queued=False, held_for=0, is_speaking=False)
     held_for = 0.0
-    if session.floor_until and not row.is_speaking:
+    if session.floor_until and not row.speaking_since:
         held_for = max(0, (session.floor_until - now).total_seconds())
-    if to_speak and not held_for:
-        row.is_speaking = True
-        row.save(update_fields=["is_speaking"])
-    return Standing(False, unended[0].id != row.id, held_for, row.is_speaking)
+    if to_speak and not (held_for or row.speaking_since):
+        row.speaking_since = now
+        row.save(update_fields=["speaking_since"])
+    return Standing(False, unended[0].id != row.id, held_for, bool(row.speaking_since))
 
 
 @transaction.atomic
-def end(reply: Reply, text: str, failure: Failure | None) -> Reply:
-    """Keeps the text of a reply that completed, and what was said of an interrupted one."""
+def end(reply: Reply, sent: Sent, failure: Failure | None) -> Reply:
+    """Keeps what the user has seen or heard of it, unless it was superseded."""
     reply.session.lock()
     row = _rows(reply.session).get(id=reply.id)
     if row.ended_at:
@@ -110,18 +128,39 @@ def end(reply: Reply, text: str, failure: Failure | None) -> Reply:
         row.error_code, row.error_message = failure.code, failure.message
         row.outcome = Outcome.FAILED
     row.outcome = row.outcome or Outcome.COMPLETE
-    if row.outcome in (Outcome.COMPLETE, Outcome.INTERRUPTED) and text:
-        row.answer = reply.session.messages.create(
-            role=Role.ASSISTANT, text=text, language=row.question.language
-        )
+    row.sentences, row.audio_ms = sent.sentences, sent.audio_ms
+    if row.outcome != Outcome.SUPERSEDED and (text := row.heard_part_of(sent.text.strip())):
+        row.answer = _store_answer(row, text)
     row.ended_at = timezone.now()
     row.save()
     return row
 
 
+def _store_answer(row: Reply, text: str) -> Message:
+    """It takes the place, and the id, of an earlier attempt that broke off."""
+    earlier = Message.objects.filter(
+        written_by__question=row.question, cut_short=CutShort.BROKEN_OFF
+    )
+    key = earlier.values_list("key", flat=True).first() or new_key()
+    earlier.delete()
+    return row.session.messages.create(
+        key=key,
+        role=Role.ASSISTANT,
+        text=text,
+        language=row.question.language,
+        cut_short=_MARKS.get(row.outcome, ""),
+    )
+
+
 def latest_reply(session: Session) -> Reply | None:
     _end_expired(session)
     return _rows(session).last()
+
+
+def with_key(session: Session, key: UUID) -> Reply:
+    if reply := _rows(session).filter(key=key).first():
+        return reply
+    raise Failure("not_found", "This session has no such reply.")
 
 
 def current(reply: Reply) -> Reply:

@@ -13,7 +13,6 @@ from commcoach.database import DatabaseAway, query
 from commcoach.replying import pipeline, reply_state
 from commcoach.replying.events import (
     AudioChunk,
-    Delta,
     Done,
     Error,
     Event,
@@ -25,6 +24,7 @@ from commcoach.replying.events import (
 from commcoach.replying.feed import Feed
 from commcoach.replying.lease import Lease
 from commcoach.replying.prompt import prompt_for
+from commcoach.replying.sent import Sent
 from commcoach.services import Services
 from commcoach.telemetry import measures
 from voice.failure import Failure
@@ -56,7 +56,8 @@ class _Runner:
         self._reply = reply
         self._feed = Feed(services.bus, reply)
         self._lease = Lease(reply)
-        self._said = ""
+        self._draft: asyncio.Queue[Event] = asyncio.Queue()
+        self._sent = Sent()
         self._asked_at: float | None = time.monotonic()
 
     async def run(self, listening: asyncio.Event) -> None:
@@ -94,7 +95,8 @@ class _Runner:
         await self._feed.send(Stored.about(self._reply.question))
         await announce_change(self._bus, self._reply.session)
         async with self._bus.inbox(changes_topic(self._reply.session_id)) as changes:
-            await first_of(self._lease.keep_until_decided(changes), self._answer())
+            deciding = self._lease.keep_until_decided(changes)
+            await first_of(deciding, self._answer(), self._keep_sending())
 
     async def _answer(self) -> None:
         await self._lease.wait_for_turn()
@@ -108,23 +110,35 @@ class _Runner:
                 line = question.text, question.language
                 await pipeline.recite(self._services, *line, voice, self._emit)
         except Failure:
-            await self._lease.wait_for_floor()
+            await self._send_the_rest()
             raise
-        await self._lease.wait_for_floor()
+        await self._send_the_rest()
 
     async def _emit(self, event: Event) -> None:
-        await self._lease.wait_for_floor(to_speak=isinstance(event, AudioChunk))
-        if isinstance(event, Delta):
-            self._said += event.text
-        elif isinstance(event, AudioChunk) and self._asked_at:
-            waited, self._asked_at = time.monotonic() - self._asked_at, None
-            log.info("reply.speaking", backend=event.backend, after_ms=round(waited * 1000))
-            measures.FIRST_AUDIO.observe(event.backend, waited)
-        await self._feed.send(event)
+        """While the user has the floor, all of the text is drafted, but only the first audio."""
+        self._draft.put_nowait(event)
+        if isinstance(event, AudioChunk):
+            await self._draft.join()
+
+    async def _send_the_rest(self) -> None:
+        await self._draft.join()
+        await self._lease.wait_for_floor()
+
+    async def _keep_sending(self) -> None:
+        while True:
+            event = await self._draft.get()
+            await self._lease.wait_for_floor(to_speak=isinstance(event, AudioChunk))
+            self._sent.add(event)
+            if isinstance(event, AudioChunk) and self._asked_at:
+                waited, self._asked_at = time.monotonic() - self._asked_at, None
+                log.info("reply.speaking", backend=event.backend, after_ms=round(waited * 1000))
+                measures.FIRST_AUDIO.observe(event.backend, waited)
+            await self._feed.send(event)
+            self._draft.task_done()
 
     async def _end(self, failure: Failure | None) -> None:
         try:
-            ended = await query(reply_state.end, self._reply, self._said.strip(), failure)
+            ended = await query(reply_state.end, self._reply, self._sent, failure)
         except (DatabaseAway, ObjectDoesNotExist) as error:
             log.warning("reply.unstored", cause=type(error).__name__)
             unstored = Error(code="unavailable", message="The reply could not be stored.")

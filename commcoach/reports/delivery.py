@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field
 
+from commcoach.conversations.answers import answers_in
 from commcoach.conversations.models import Role, Session
 from commcoach.reports import wording
 from commcoach.wire import Wire
@@ -42,7 +43,7 @@ class Row(NamedTuple):
 
 class Pause(Wire):
     message_id: str
-    start: float = Field(description="Seconds after the turn's first word; negative before it.")
+    start: float = Field(description="Seconds after the answer's first word.")
     seconds: float
 
 
@@ -69,16 +70,23 @@ def spoken(rows: Sequence[Row]) -> Iterator[tuple[Row, Speech, float]]:
             yield row, row.speech, row.pause_before or 0 if before and before.speech else 0
 
 
-def of_turns(rows: Sequence[Row]) -> dict[str, Measures]:
-    """By message id."""
-    answers = {row.id: after for row, after in pairwise(rows) if after.role != Role.USER}
-    return {
-        row.id: _of_turn(row, speech, pause_before, answers.get(row.id))
-        for row, speech, pause_before in spoken(rows)
-    }
+def of_answers(rows: Sequence[Row]) -> dict[str, Measures]:
+    """The spoken ones, by the id of their first message."""
+    parts = {row.id: (row, speech, pause) for row, speech, pause in spoken(rows)}
+    measured = {}
+    for run, after in pairwise([*answers_in(rows), []]):
+        turns, start = [], 0.0
+        for row, speech, pause_before in (parts[row.id] for row in run if row.id in parts):
+            start += pause_before
+            turns.append(_of_final(row, speech, pause_before, run[0].id, start))
+            start += speech[-1][1] - speech[0][0]
+        if turns:
+            measured[run[0].id] = combined([*run, *after] if after else [], turns)
+    return measured
 
 
-def of_session(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
+def combined(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
+    """The talk share is that of the rows."""
     counted = [turn for turn in turns if turn.words is not None]
     words = sum(turn.words or 0 for turn in counted)
     pauses = [pause for turn in turns for pause in turn.pauses]
@@ -97,12 +105,13 @@ def of_session(rows: Sequence[Row], turns: Sequence[Measures]) -> Measures:
     )
 
 
-def _of_turn(row: Row, speech: Speech, pause_before: float, answer: Row | None) -> Measures:
+def _of_final(row: Row, speech: Speech, pause_before: float, answer_id: str, at: float) -> Measures:
+    """It begins `at` seconds into its answer."""
     gaps = [(end - speech[0][0], start - end) for (_, end), (start, _) in pairwise(speech)]
     gaps.insert(0, (-pause_before, pause_before))
     seconds = speaking_time(speech, pause_before)
     pauses = [
-        Pause(message_id=row.id, start=round(start, 2), seconds=round(gap, 2))
+        Pause(message_id=answer_id, start=round(at + start, 2), seconds=round(gap, 2))
         for start, gap in gaps
         if SHORTEST_PAUSE <= gap <= LONGEST_PAUSE
     ]
@@ -113,7 +122,7 @@ def _of_turn(row: Row, speech: Speech, pause_before: float, answer: Row | None) 
         longest_pause=max((pause.seconds for pause in pauses), default=None),
         words=words,
         seconds=seconds,
-        talk_share=_talk_share([row, answer]) if answer else None,
+        talk_share=None,
         loudness_variation=row.loudness_variation and round(row.loudness_variation, 1),
         repeated_words=wording.repeats(row.text, row.language),
         hedges=wording.hedges(row.text, row.language),

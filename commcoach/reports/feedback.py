@@ -16,6 +16,7 @@ from django.utils.translation import gettext
 from pydantic import Field
 
 from commcoach.coach.coach import Coach, Line, Prompt
+from commcoach.conversations.answers import answers_in, text_of
 from commcoach.conversations.models import Role, Session
 from commcoach.database import query
 from commcoach.instances import allowances
@@ -24,6 +25,7 @@ from commcoach.reports.models import Review
 from commcoach.reports.quotations import Quotation, checked
 from commcoach.wire import Wire
 from voice.failure import Failure
+from voice.punctuation import SENTENCE_MARKS
 from voice.tasks import Background, first_of
 
 LEASE = timedelta(seconds=15)
@@ -140,8 +142,10 @@ async def _ask(assignment: Assignment, coach: Coach) -> Feedback:
 
 def _transcript(rows: Sequence[Row]) -> str:
     # One line each, so that no text can pass for the other side's.
-    sides = ("User" if row.role == Role.USER else "Partner" for row in rows)
-    return "\n".join(f"{s}: {' '.join(r.text.split())}" for s, r in zip(sides, rows, strict=True))
+    return "\n".join(
+        f"{'User' if run[0].role == Role.USER else 'Partner'}: {' '.join(text_of(run).split())}"
+        for run in answers_in(rows)
+    )
 
 
 def _end_of(transcript: str, characters: int) -> str:
@@ -149,7 +153,7 @@ def _end_of(transcript: str, characters: int) -> str:
     if len(transcript) <= characters:
         return transcript
     cut = len(transcript) - characters
-    if boundary := re.search(r"\n|[.!?] ", transcript[cut : cut + characters // 2]):
+    if boundary := re.search(rf"\n|[{SENTENCE_MARKS}] ", transcript[cut : cut + characters // 2]):
         cut += boundary.end()
     line_start = transcript.rfind("\n", 0, cut) + 1
     speaker = transcript[line_start:].partition(" ")[0]

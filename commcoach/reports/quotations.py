@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from commcoach.reports.delivery import Row
 from commcoach.wire import Wire
 from voice.languages import WITHOUT_SPACES, has_words
+from voice.punctuation import SENTENCE_MARKS
 from voice.tts.sentences import split_sentences
 
 _QUOTED = re.compile(
@@ -15,7 +16,7 @@ _QUOTED = re.compile(
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
 _UNCLOSED = re.compile(r"""(?<!\d)["“„«»「『＂][^\n]*""")
-_STOPS = ".!?"
+_STOPS = SENTENCE_MARKS.replace("…", "")  # In a quotation, that stands for a gap.
 _NEGATIONS = {"en": r"\w+n['’]t|cannot|not|never|no", "de": "nicht|nie|niemals|kein(?:e[mnrs]?)?"}
 # Private-use characters hold a quotation's place, so that it cannot be cut in two.
 _PLACE, _INVENTED = "\ue000", "\ue001"

@@ -6,6 +6,7 @@ from uuid import UUID
 from pydantic import Field
 
 from commcoach.conversations.access import session_of
+from commcoach.conversations.answers import answers_in, text_of
 from commcoach.database import query
 from commcoach.instances.access import Caller
 from commcoach.reports import delivery, feedback
@@ -19,6 +20,7 @@ from voice.failure import Failure
 
 class Entry(Wire):
     id: str
+    message_ids: list[str] = Field(description="An answer can be several messages.")
     role: str
     text: str
     delivery: Measures | None = Field(description="Only for what the user spoke.")
@@ -55,8 +57,8 @@ def _read(
     if not session.instance.has_reports:
         raise Failure("not_found", "This instance has turned reports off.")
     rows = Row.all_in(session)
-    turns = delivery.of_turns(rows)
-    overall = delivery.of_session(rows, list(turns.values()))
+    turns = delivery.of_answers(rows)
+    overall = delivery.combined(rows, list(turns.values()))
     coachs_view, assignment = feedback.feedback_on(session, rows)
     report = Report(
         **dict(overall),
@@ -69,7 +71,14 @@ def _read(
         # A token reaches its one session.
         progress=progress_up_to(session, rows, with_earlier=not caller.credentials.grant),
         transcript=[
-            Entry(id=r.id, role=r.role, text=r.text, delivery=turns.get(r.id)) for r in rows
+            Entry(
+                id=run[0].id,
+                message_ids=[row.id for row in run],
+                role=run[0].role,
+                text=text_of(run),
+                delivery=turns.get(run[0].id),
+            )
+            for run in answers_in(rows)
         ],
     )
     return report, assignment

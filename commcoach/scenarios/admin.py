@@ -20,6 +20,7 @@ class ScenarioAdmin(ManagedAdmin[Scenario]):
         "role",
         "opening_line",
         "criteria",
+        "waits_until_done",
         "is_offered",
     )
     list_display = ("title", "instance", "language", "is_offered")

@@ -33,6 +33,11 @@ class Scenario(models.Model):
         validators=[validate_criteria],
         help_text="What the report gives feedback on, one a line.",
     )
+    waits_until_done = models.BooleanField(
+        "waits until the user is done",
+        default=False,
+        help_text="For a pitch or a speech: the page starts with “I’ll say when I’m done” on.",
+    )
     is_offered = models.BooleanField(
         "offered",
         default=True,

@@ -8,6 +8,7 @@ interface Navigator {
 
 // The audio thread's globals, which TypeScript's DOM library leaves out.
 declare const sampleRate: number;
+declare const currentTime: number;
 declare class AudioWorkletProcessor {
   readonly port: MessagePort;
 }

@@ -4,13 +4,24 @@ import { Loudness } from "../../commcoach/web/static/web/loudness.js";
 import { BrowserSpeech } from "../../commcoach/web/static/web/providers/browser-speech.js";
 import { SegmentAssembler } from "../../commcoach/web/static/web/providers/segment-assembler.js";
 
-test("a turn's text survives restarts and Android's repeated results", () => {
-  const assembler = new SegmentAssembler();
-  assembler.update(["I", "I would", "I would like", " to"]);
-  assembler.endRun();
-  assembler.update(["say no", " no", " no"]);
-  assert.deepEqual([assembler.take(), assembler.take()], ["I would like to say no no no", ""]);
-});
+for (const [runs, text] of [
+  [[["I", "I would", "I would like", " to"], ["say no"]], "I would like to say no"],
+  [[["we are late", "we are late"]], "we are late"],
+  [[["we are late"], ["We are late."]], "We are late."],
+  [[["I scent the report", "I sent the report today"]], "I sent the report today"],
+  [[["call the to people", "call the two people"]], "call the two people"],
+  [[["I think so", " I think not"]], "I think so I think not"],
+  [[["we are late", "we need a plan"]], "we are late we need a plan"],
+]) {
+  test(`the browser's results ${JSON.stringify(runs)} say each word once`, () => {
+    const assembler = new SegmentAssembler();
+    for (const results of runs) {
+      assembler.update(results);
+      assembler.endRun();
+    }
+    assert.deepEqual([assembler.take(), assembler.take()], [text, ""]);
+  });
+}
 
 test("the browser's recogniser is restarted, and its runs make one final", async (t) => {
   t.mock.timers.enable({ apis: ["setTimeout"] });

@@ -52,7 +52,13 @@ class Visitor:
         await expect(self.page.locator("#debug-lines")).to_contain_text("STT-OPEN")
 
     async def say(self, text):
-        await self.page.evaluate("s => say(JSON.parse(s))", json.dumps(speech(text).tolist()))
+        await self.play(speech(text))
+
+    async def play(self, samples):
+        await self.page.evaluate("s => say(JSON.parse(s))", json.dumps(samples.tolist()))
+
+    async def reaches(self, state):
+        await expect(self.page.locator("footer")).to_have_attribute("data-state", state)
 
     async def type(self, text):
         await self.page.fill("#text", text)
@@ -75,6 +81,8 @@ class Network:
         self._port = port
         self._writers = []
         self.is_up = True
+        self.is_silent = False
+        """Traffic vanishes, and no connection learns of it."""
 
     async def connect(self, reader, writer):
         upstream, to_upstream = await asyncio.open_connection("127.0.0.1", self._port)
@@ -82,9 +90,13 @@ class Network:
         await asyncio.gather(self._carry(reader, to_upstream), self._carry(upstream, writer))
 
     async def _carry(self, reader, writer):
+        is_broken = False
         with suppress(OSError), closing(writer):
             while (data := await reader.read(65536)) and self.is_up:
-                writer.write(data)
+                if not (is_broken := is_broken or self.is_silent):
+                    writer.write(data)
+            if is_broken:  # Not even its end is passed on.
+                await writer.wait_closed()
 
     def close(self):
         for writer in self._writers:
@@ -142,6 +154,19 @@ async def browse():
 
         yield browse
     assert [problem for visitor in visitors for problem in visitor.problems] == []
+
+
+@pytest.fixture
+async def far_visitor(site, browse):
+    """One whose `network` can fail."""
+    network = Network(int(site.url.rpartition(":")[2]))
+    async with await asyncio.start_server(network.connect, "127.0.0.1", 0) as relay:
+        visitor = await browse()
+        visitor.network = network
+        await visitor.log_in(f"http://127.0.0.1:{relay.sockets[0].getsockname()[1]}", site.password)
+        yield visitor
+        network.close()
+        relay.abort_clients()
 
 
 @pytest.fixture

@@ -1,25 +1,26 @@
 // A microphone that speaks on command, a loudspeaker that keeps a record, and a scripted recogniser.
 const RealContext = AudioContext;
 const room = new RealContext({ sampleRate: 16000 });
-const microphones = [];
+window.microphones = [];
 
-function intoTheMicrophone(buffer, delay = 0) {
-  const source = new AudioBufferSourceNode(room, { buffer });
-  for (const microphone of microphones) source.connect(microphone);
-  realStart.call(source, room.currentTime + delay);
-  return new Promise((resolve) => source.addEventListener("ended", resolve));
-}
+const air = new GainNode(room);
 
 window.say = async (samples) => {
   const buffer = new AudioBuffer({ length: samples.length, sampleRate: 16000 });
   buffer.copyToChannel(Float32Array.from(samples), 0);
-  await intoTheMicrophone(buffer);
+  const source = new AudioBufferSourceNode(room, { buffer });
+  source.connect(air);
+  realStart.call(source);
+  const beganAt = performance.now();
+  await new Promise((resolve) => source.addEventListener("ended", resolve));
+  return beganAt;
 };
 
 window.useScriptedMicrophone = () => {
   navigator.mediaDevices.getUserMedia = async () => {
     await room.resume();
     microphones.push(room.createMediaStreamDestination());
+    air.connect(microphones.at(-1));
     return microphones.at(-1).stream;
   };
 };
@@ -29,6 +30,25 @@ window.AudioContext = class extends RealContext {
   constructor(options) {
     super({ sampleRate: window.deviceRate, ...options });
     contexts.push(this);
+  }
+
+  pausedAt = [];
+  suspend() {
+    this.pausedAt.push(performance.now());
+    return super.suspend();
+  }
+
+  /** With `window.echo`, what is played comes back into the microphone. It stops with a pause. */
+  get loudspeaker() {
+    if (!this.speaker) {
+      this.speaker = this.createMediaStreamDestination();
+      room
+        .createMediaStreamSource(this.speaker.stream)
+        .connect(new DelayNode(room, { delayTime: echo.delay }))
+        .connect(new GainNode(room, { gain: echo.gain }))
+        .connect(air);
+    }
+    return this.speaker;
   }
 };
 
@@ -42,7 +62,7 @@ AudioBufferSourceNode.prototype.start = function (when) {
       window.playedSeconds += this.buffer.duration;
     });
   }
-  if (window.echoes) intoTheMicrophone(this.buffer, when - this.context.currentTime + 0.1);
+  if (window.echo) this.connect(this.context.loudspeaker);
   realStart.call(this, when);
 };
 

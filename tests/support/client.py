@@ -71,13 +71,13 @@ class Speech(Reader):
     async def send(self, kind, **fields):
         await self.socket.send(json.dumps({"type": kind, **fields}))
 
-    async def say(self, samples, chunk=1600):
-        await self.send_pcm(to_pcm(samples), 2 * chunk)
+    async def say(self, samples, chunk=1600, **fields):
+        await self.send_pcm(to_pcm(samples), 2 * chunk, **fields)
 
-    async def send_pcm(self, pcm, size):
+    async def send_pcm(self, pcm, size, **fields):
         for start in range(0, len(pcm), size):
             self.seq += 1
-            await self.socket.send(audio_message(self.seq, pcm[start : start + size]))
+            await self.socket.send(audio_message(self.seq, pcm[start : start + size], **fields))
 
     @property
     def settled(self):

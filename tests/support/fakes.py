@@ -14,7 +14,7 @@ STEP = 64 / 32768
 COUGH = 500
 SUFFIX = 501
 """Part of the word before it, or a word of its own if a cut has parted them."""
-VOCABULARY = {497: "then,", 498: "done.", 499: "and"}
+VOCABULARY = {495: "No, wait.", 496: "Okay.", 497: "then,", 498: "done.", 499: "and"}
 
 
 def silence(seconds):
@@ -109,8 +109,14 @@ class SpellingVoice:
 
     def __init__(self):
         self.failure = None
+        self.seconds = 0
+        """Pads each sentence to this length."""
 
     async def speak(self, utterance):
         if self.failure:
             raise self.failure
-        yield Audio(utterance.text.encode("utf-16-le"), 24_000, "spelling")
+        yield Audio(
+            utterance.text.encode("utf-16-le").ljust(48_000 * self.seconds, b"\0"),
+            24_000,
+            "spelling",
+        )

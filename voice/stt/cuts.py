@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import regex
 
 from voice.audio import RATE, Samples, decibels, samples_in
+from voice.punctuation import ends_a_clause, ends_a_sentence
 from voice.stt.recogniser import Recognition
 from voice.stt.words import LONGEST_WORD, Word
 
@@ -23,8 +23,6 @@ SLACK_SECONDS = 0.06
 LONGEST_GAP_SECONDS = 0.5
 """What lies further behind a word is speech that Whisper skipped."""
 
-_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\W*$")
-_CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}\W*$")
 _FRAME = samples_in(0.01)
 _GAP_FRAMES = 7
 
@@ -60,7 +58,7 @@ def _places_after_words(
         else:
             gap = word.end + SLACK_SECONDS, word.end + LONGEST_GAP_SECONDS
         level, position = _quietest(samples, *gap)
-        rank = bool(_SENTENCE_END.search(word.text)), bool(_CLAUSE_END.search(word.text)), -level
+        rank = ends_a_sentence(word.text), ends_a_clause(word.text), -level
         yield rank, count, position
 
 

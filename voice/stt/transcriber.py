@@ -1,17 +1,13 @@
 """Turns a stream of audio into interims and finals."""
 
-import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-import numpy as np
-
-from voice.audio import Samples, samples_in
-from voice.stt.activity import FRAME, Detector, SpeechDetector
+from voice.audio import samples_in
+from voice.stt.activity import FRAME
 from voice.stt.audio_buffer import AudioBuffer
-from voice.stt.endings import is_complete, is_unfinished
+from voice.stt.frames import Measured
 from voice.stt.prosody import Levels, Prosody
 from voice.stt.recogniser import Lane, Recogniser
 from voice.stt.segmenter import (
@@ -27,6 +23,7 @@ from voice.stt.segmenter import (
     Span,
 )
 from voice.stt.turn import Transcript, TurnRecognition
+from voice.turntaking.endings import is_complete, is_unfinished
 
 FIRST_INTERIM_AFTER = 2 * FRAME
 INTERIM_EVERY = samples_in(0.15)
@@ -34,8 +31,6 @@ INTERIM_SLOWING = 12
 """An interim costs more the longer its piece is, so the gap grows by that fraction of the piece."""
 BUSY_DELAY = samples_in(1.5)
 """What a busy server adds to that gap."""
-FRAMES_ON_THE_LOOP = 8
-"""A live chunk's frames take less time than the hop to a thread would."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +44,10 @@ class EndedTurn:
     prosody: Prosody
     end: int
     """Audio before this position has been dealt with."""
+
+    @property
+    def seconds(self) -> float:
+        return Span(self.speech[0].start, self.speech[-1].end).seconds
 
 
 class TurnListener(Protocol):
@@ -69,12 +68,9 @@ class Transcriber:
         language: str,
         rules: Rules,
         lane: Lane = Lane.FINAL,
-        new_detector: Callable[[], Detector] = SpeechDetector,
     ) -> None:
         self._listener = listener
         self._new_turn = partial(TurnRecognition, recogniser, language, lane)
-        self._new_detector = new_detector
-        self._detector = new_detector()
         self._segmenter = Segmenter(rules)
         self._audio = AudioBuffer()
         self._levels = Levels()
@@ -89,15 +85,9 @@ class Transcriber:
     def settled_to(self) -> int:
         return self._segmenter.settled_to
 
-    async def feed(self, samples: Samples) -> None:
-        self._audio.append(samples)
-        unread = self._audio.read(Span(self._segmenter.position, self._audio.end))
-        frames = unread[: len(unread) // FRAME * FRAME].reshape(-1, FRAME)
-        if len(frames) <= FRAMES_ON_THE_LOOP:
-            measures = self._measure(frames)
-        else:
-            measures = await asyncio.to_thread(self._measure, frames)
-        for probability, energy in measures:
+    async def feed(self, measured: Measured) -> None:
+        self._audio.append(measured.samples)
+        for probability, energy in measured.frames:
             self._levels.append(energy)
             for event in self._segmenter.push(probability):
                 await self._handle(event)
@@ -120,21 +110,14 @@ class Transcriber:
             self._turn.start_interim(self._audio.read(piece), show)
 
     async def commit(self) -> None:
+        """Restart the frames' meter at the same place."""
         ended = self._segmenter.commit(self._audio.end - self._segmenter.position)
-        # What comes next need not follow on from what came before.
-        self._detector = self._new_detector()
         if ended:
             await self._end_turn(ended)
         self._levels = Levels(self._segmenter.position)
 
     async def close(self) -> None:
         await self._turn.close()
-
-    def _measure(self, frames: Samples) -> list[tuple[float, float]]:
-        energies = np.einsum("ij,ij->i", frames, frames) / FRAME
-        return list(
-            zip(self._detector.speech_probabilities(frames), energies.tolist(), strict=True)
-        )
 
     def _wants_interim(self, piece: Span, *, is_busy: bool) -> bool:
         # One that starts as the speaker falls silent would only be in the final's way.
@@ -156,7 +139,7 @@ class Transcriber:
                     await self._handle(consequence)
             case NearlyQuiet():
                 so_far = await self._recognise_up_to(self._segmenter.open_piece)
-                if is_complete(so_far):
+                if is_complete(so_far.text, so_far.language, so_far.confidence):
                     await self._end_turn(self._segmenter.end())
             case Quiet():
                 so_far = await self._recognise_up_to(self._segmenter.open_piece)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from voice.audio import RATE, Samples, samples_in
 from voice.stt.activity import Detector, SpeechDetector
+from voice.stt.frames import FrameMeter
 from voice.stt.prosody import Prosody
 from voice.stt.recogniser import Clip, Lane, Recogniser, Recognition
 from voice.stt.segmenter import Rules
@@ -58,11 +59,12 @@ async def transcribe(
     progress: Progress = lambda seconds: None,
 ) -> Transcription:
     collector = _Collector(recogniser, progress)
-    transcriber = Transcriber(collector, collector, language, _RULES, Lane.UPLOAD, new_detector)
+    transcriber = Transcriber(collector, collector, language, _RULES, Lane.UPLOAD)
+    meter = FrameMeter(new_detector)
     try:
         for start in range(0, len(recording), _STEP):
             collector.fed = min(start + _STEP, len(recording))
-            await transcriber.feed(recording[start : start + _STEP])
+            await transcriber.feed(await meter.measure(recording[start : start + _STEP]))
         await transcriber.commit()
     finally:
         await transcriber.close()

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 import pysbd
 from pysbd.languages import LANGUAGE_CODES
 
+from voice.punctuation import CLOSERS, SENTENCE_MARKS
+
 LONGEST_SENTENCE = 400
 """Characters. Text without any sentence end is cut here, so that speech still begins."""
 
 _STEP = 40
 
-_CLOSERS = "\"'»«“”’)\\]*_」"
-_CANDIDATE = re.compile(rf"[.!?…।؟]+[{_CLOSERS}]*(?=\s)|[。！？]+[{_CLOSERS}]*(?=.)|\n")
+# Scripts without spaces put none after a sentence either.
+_CANDIDATE = re.compile(rf"[。！？]+[{CLOSERS}]*(?=.)|[{SENTENCE_MARKS}]+[{CLOSERS}]*(?=\s)|\n")
 # Three words take long enough to say for the next ones to be written.
 _FIRST_CLAUSE = re.compile(r"\s*(?:\S+\s+){2,}?\S*[^\W\d][,;:]")
 _NEXT_WORD = re.compile(r"\s*\S+?(?=[\s.,!?])")

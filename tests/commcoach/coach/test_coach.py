@@ -35,8 +35,8 @@ async def _answering(coach):
 
 def test_the_chat_alternates_starts_with_the_user_and_keeps_the_question_whole():
     conversation = prompt("U old", "A older answer", "U mid", "A answer", "U one", "U two")
-    assert [line["content"] for line in conversation.chat(29)[1:]] == ["mid", "answer", "one\ntwo"]
-    assert conversation.chat(1)[1:] == [{"role": "user", "content": "one\ntwo"}]
+    assert [line["content"] for line in conversation.chat(29)[1:]] == ["mid", "answer", "one two"]
+    assert conversation.chat(1)[1:] == [{"role": "user", "content": "one two"}]
 
 
 async def test_the_remote_coach_streams_and_sends_only_its_own_key(monkeypatch):

@@ -22,9 +22,13 @@ def outcomes():
     return list(Reply.objects.values_list("outcome", flat=True))
 
 
+def is_held():
+    return Session.objects.filter(floor_until__gt=timezone.now()).exists()
+
+
 async def take_the_floor(speech, samples):
     await speech.say(samples)
-    await until(lambda: Session.objects.get().floor_until)
+    await until(is_held)
     await asyncio.sleep(0.1)
 
 
@@ -49,6 +53,7 @@ async def test_a_typed_message_is_answered_in_text_and_speech(owner, session):
         "is_final": False,
         "duration_ms": 1,
         "backend": "spelling",
+        "sentence": "Answer number 1!",
     }
 
 
@@ -97,7 +102,7 @@ async def test_a_later_turn_holds_the_reply_and_then_both_are_answered_together(
     app.coach.scripts = [[gate := Gate(), "Too early."]]
     events, speech = await owner.events(session), await owner.stream(session)
     await speech.say(sentence(1))
-    await until(lambda: app.coach.prompts and not Session.objects.get().floor_until)
+    await until(lambda: app.coach.prompts and not is_held())
     await take_the_floor(speech, word(2))
     gate.set()
     await asyncio.sleep(0.2)

@@ -40,10 +40,26 @@ async def test_pace_and_pauses_inside_and_between_turns(owner, session):
     await dictate(owner, session, *words, sentence(10, 11, 12), None, sentence(13, 14, 15))
     answer = await report(owner, session)
     assert lengths(answer) == pytest.approx([0.46, 2.06], abs=0.07)
-    assert (answer["turns"], answer["words"], answer["talkShare"]) == (4, 15, 1)
+    assert (answer["turns"], answer["words"], answer["talkShare"]) == (1, 15, 1)
+    assert [pause["start"] for pause in answer["pauses"]] == pytest.approx([1.02, 2.5], abs=0.1)
     assert answer["wordsPerMinute"] == pytest.approx(60 * 15 / (5 * 1.02 + 0.46), rel=0.05)
     assert [step["wordsPerMinute"] for step in answer["progress"]] == [answer["wordsPerMinute"]]
     assert answer["longestPause"] == lengths(answer)[1]
+
+
+async def test_messages_that_no_reply_separates_are_one_answer_everywhere(app, owner, session):
+    await dictate(owner, session, sentence(1, 2, then=2), sentence(3, 4, then=3), sentence(5))
+    await (await owner.sse("POST", f"{session}/reply")).through("done")
+    whole = "w1 w2 w3 w4 w5"
+    assert app.coach.prompts[0].chat(1000)[1:] == [{"role": "user", "content": whole}]
+    assert [role for role, _ in await owner.history(session)] == [*["user"] * 3, "assistant"]
+    answer = await report(owner, session)
+    spoken, _ = answer["transcript"]
+    assert (answer["turns"], spoken["text"], len(spoken["messageIds"])) == (1, whole, 3)
+    assert (spoken["delivery"]["words"], spoken["delivery"]["talkShare"]) == (5, round(5 / 8, 2))
+    assert f"User: {whole}\n" in app.coach.prompts[-1].history[0]["content"]
+    for route in "export", "report?format=markdown":
+        assert whole in (await owner.http.get(f"{session}/{route}")).text
 
 
 async def test_waiting_for_the_coach_is_no_pause_and_typing_has_no_pace(owner, session):
@@ -143,7 +159,9 @@ async def test_with_reports_off_nothing_is_measured_or_shown(people, owner, sess
 
 
 async def test_only_the_speaker_opens_the_page(app, people, owner, session, client, admin_user):
-    await dictate(owner, session, sentence(1, 2, 3, then=0.4), sentence(4), sentence(5, 6, 7))
+    await dictate(owner, session, sentence(1, 2, 3, then=0.4), sentence(4))
+    await owner.ask(session, "Well?")
+    await dictate(owner, session, sentence(5, 6, 7))
     people.demo.managers.add(admin_user)
     people.demo.members.add(admin_user)
 

@@ -21,7 +21,13 @@ def scenario(people):
 async def test_the_avatar_opens_aloud_and_then_plays_its_role(app, owner, scenario):
     offered = (await owner.http.get(owner.prefix)).json()["scenarios"]
     assert offered == [
-        {"id": "interview", "title": "Interview", "language": "de-CH", "briefing": "Be brief."}
+        {
+            "id": "interview",
+            "title": "Interview",
+            "language": "de-CH",
+            "briefing": "Be brief.",
+            "waitsUntilDone": False,
+        }
     ]
     session = await owner.session(scenarioId="interview")
     opening = await (await owner.sse("POST", f"{session}/opening")).through("done")

@@ -165,6 +165,7 @@ async def test_a_scenario_is_briefed_opened_aloud_and_ends_in_a_report(site, vis
     await expect(page.locator("footer")).to_have_attribute("data-state", "listening")
     await asyncio.sleep(0.5)
     await visitor.say("I think we have a better plan for small shops.")
+    await visitor.press("I'm done")
     await expect(visitor.answers).to_have_count(2)
     assert "investor" in site.coach.requests[-1]["messages"][0]["content"]
 

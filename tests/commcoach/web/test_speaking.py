@@ -7,7 +7,6 @@ import pytest
 from playwright.async_api import expect
 
 from benchmarks.loopback import until
-from tests.support.browser import Network
 from tests.support.client import of_type
 from tests.support.fakes import Gate
 from tests.support.models import encode, english, speech
@@ -111,7 +110,7 @@ async def test_one_tap_stops_the_coach_and_the_next_first_word_is_heard(site, vi
 
 async def test_playback_is_gapless_can_be_paused_and_its_echo_is_no_turn(site, visitor):
     site.coach.script = LECTURE
-    await visitor.page.evaluate("window.echoes = true")
+    await visitor.page.evaluate("window.echo = { gain: 1, delay: 0.1 }")
     await visitor.start_talking()
     await visitor.type("Tell me a story")
     await expect(visitor.status).to_contain_text("is speaking")
@@ -130,23 +129,19 @@ async def test_playback_is_gapless_can_be_paused_and_its_echo_is_no_turn(site, v
     assert await visitor.page.evaluate("playedSeconds") > 1.7 * lengths.sum() * 0.9
 
 
-async def test_going_offline_in_mid_sentence_loses_no_word(site, browse):
-    network = Network(int(site.url.rpartition(":")[2]))
-    async with await asyncio.start_server(network.connect, "127.0.0.1", 0) as relay:
-        visitor = await browse()
-        await visitor.log_in(f"http://127.0.0.1:{relay.sockets[0].getsockname()[1]}", site.password)
-        await visitor.start_talking()
-        saying = asyncio.create_task(visitor.say(LONG))
-        await expect(visitor.page.locator("#interim")).to_contain_text("explain")
-        network.is_up = False
-        await expect(visitor.status).to_contain_text("Reconnecting")
-        await asyncio.sleep(2)
-        network.is_up = True
-        await saying
-        await expect(visitor.answers).to_have_count(1)
-        await expect(visitor.banner).to_be_hidden()
-        assert await visitor.words() == [english(LONG)]
-        network.close()
+async def test_going_offline_in_mid_sentence_loses_no_word(far_visitor):
+    visitor, network = far_visitor, far_visitor.network
+    await visitor.start_talking()
+    saying = asyncio.create_task(visitor.say(LONG))
+    await expect(visitor.page.locator("#interim")).to_contain_text("explain")
+    network.is_up = False
+    await expect(visitor.status).to_contain_text("Reconnecting")
+    await asyncio.sleep(2)
+    network.is_up = True
+    await saying
+    await expect(visitor.answers).to_have_count(1)
+    await expect(visitor.banner).to_be_hidden()
+    assert await visitor.words() == [english(LONG)]
 
 
 async def test_the_flag_switches_an_open_page_both_ways_without_losing_a_sentence(site, visitor):

@@ -11,6 +11,8 @@ from tests.support.fakes import silence
 from tests.support.models import encode, english, speech
 from voice.audio import RATE
 from voice.recordings import decode_recording
+from voice.stt.activity import SpeechDetector
+from voice.stt.frames import FrameMeter
 from voice.stt.recogniser import Clip, Lane
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
@@ -33,7 +35,9 @@ class Finals(list):
 async def finals(whisper, *parts, language="en"):
     heard = Finals()
     transcriber = Transcriber(whisper, heard, language, Rules())
-    await transcriber.feed(np.concatenate([*parts, silence(2)]))
+    await transcriber.feed(
+        await FrameMeter(SpeechDetector).measure(np.concatenate([*parts, silence(2)]))
+    )
     assert not transcriber.is_in_turn
     return heard
 

@@ -18,12 +18,13 @@ from tests.support.fakes import (
     word,
 )
 from voice.audio import RATE
-from voice.stt.endings import is_unfinished
+from voice.stt.frames import FrameMeter
 from voice.stt.recogniser import Lane, Recognition
 from voice.stt.segmenter import Rules
 from voice.stt.transcriber import Transcriber
 from voice.stt.whole import transcribe
 from voice.stt.words import Word
+from voice.turntaking.endings import is_unfinished
 
 pytestmark = pytest.mark.usefixtures("no_tasks_left")
 
@@ -32,9 +33,8 @@ class Listener:
     def __init__(self, language="en", **rules):
         self.recogniser = WordReader()
         self.interims, self.finals = [], []
-        self.transcriber = Transcriber(
-            self.recogniser, self, language, Rules(**rules), new_detector=LevelDetector
-        )
+        self.meter = FrameMeter(LevelDetector)
+        self.transcriber = Transcriber(self.recogniser, self, language, Rules(**rules))
 
     async def turn_opened(self):
         pass
@@ -49,12 +49,16 @@ class Listener:
         samples, sizes = np.concatenate(parts), itertools.cycle(sizes)
         while len(samples):
             chunk, samples = np.split(samples, [next(sizes)])
-            await self.transcriber.feed(chunk)
+            await self.transcriber.feed(await self.meter.measure(chunk))
             if live:
                 await self.transcriber.work_ahead()
                 for _ in range(5):
                     await asyncio.sleep(0)
         return self
+
+    async def commit(self):
+        self.meter.restart()
+        await self.transcriber.commit()
 
     @property
     def texts(self):
@@ -102,8 +106,8 @@ async def test_an_unfinished_sentence_gets_longer_but_not_forever():
 
 async def test_a_commit_ends_the_turn_with_its_last_samples():
     listener = await Listener().hear(word(1), word(2, 0.01))
-    await listener.transcriber.commit()
-    await listener.transcriber.commit()
+    await listener.commit()
+    await listener.commit()
     await listener.hear(word(3), silence(1))
     assert listener.texts == ["w1 w2", "w3"]
 
@@ -193,7 +197,7 @@ async def test_half_an_hour_without_a_break_needs_no_more_memory_or_work_than_a_
         longest_tape = max(longest_tape, len(listener.transcriber._audio._room) - 2 * RATE)
         longest_clip = max([longest_clip, *(len(c.samples) for _, c in listener.recogniser.jobs)])
         listener.recogniser.jobs.clear()
-    await listener.transcriber.commit()
+    await listener.commit()
     assert max(longest_tape, longest_clip) <= 14.1 * RATE
     assert len(listener.finals) >= 12
     assert " ".join(listener.texts).split() == (

@@ -8,7 +8,7 @@ class CaptureProcessor extends AudioWorkletProcessor {
     for (const sample of samples) {
       this.#block[this.#filled++] = Math.round(Math.max(-1, Math.min(1, sample)) * 32767);
       if (this.#filled === this.#block.length) {
-        this.port.postMessage(this.#block);
+        this.port.postMessage({ block: this.#block, time: currentTime });
         this.#filled = 0;
       }
     }

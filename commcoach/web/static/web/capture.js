@@ -9,13 +9,16 @@ const DEFAULTS = {
   minSegmentDurationMs: 450,
   recordingChunkMs: 100,
 };
-const RESUME_WITHIN_MS = 3000;
+const WATCH_EVERY_MS = 500;
+/** Counted in looks and not in time, because a sleeping page does neither look nor hear. */
+const MOST_DEAF_LOOKS = 6;
 
 /**
  * @typedef {object} CaptureCallbacks
  * @property {(pcm: Int16Array) => void} onChunk Mono, at `sampleRate`.
  * @property {() => boolean} [isCaptureAllowed] While false, audio is thrown away.
  * @property {(segment: {reason: string}) => void} [onSegment]
+ * @property {(block: Int16Array, lateMs: number) => void} [onBlock] Every 20 ms, allowed or not.
  * @property {(level: number) => void} [onLevel]
  * @property {(tag: string, info: string) => void} [onDebug]
  * @property {(problem: Problem) => void} [onError] Capture has stopped, or could not start.
@@ -30,6 +33,7 @@ export class SpeechCapture {
   /** @type {Int16Array[]} */
   #blocks = [];
   #blocksMs = 0;
+  #blocksSeen = 0;
   #isCapturing = false;
   /** The device's own rate. Safari ignores a request for another, and Firefox refuses it. */
   sampleRate = 0;
@@ -102,28 +106,42 @@ export class SpeechCapture {
       channelCount: 1,
       channelCountMode: "explicit",
     });
-    worklet.port.onmessage = ({ data }) => this.#hear(data);
+    worklet.port.onmessage = ({ data: { block, time } }) => {
+      this.#blocksSeen++;
+      if (!this.#isCapturing) return;
+      this.#hear(block);
+      this.#callbacks.onBlock?.(block, 1000 * (context.currentTime - time));
+    };
     // The worklet's output is silent, but Safari only runs nodes that lead to the destination.
     context.createMediaStreamSource(microphone).connect(worklet).connect(context.destination);
-    microphone.getAudioTracks()[0].onended = () => this.#fail(new Problem("microphone_lost"));
-    context.onstatechange = () => this.#revive(context);
-    this.#revive(context);
+    const [track] = microphone.getAudioTracks();
+    track.onended = () => this.#fail(new Problem("microphone_lost"));
+    context.onstatechange = () => revive(context);
+    this.#watch(context, track);
   }
 
   /**
-   * iOS leaves the context "interrupted" after a call or the lock screen.
+   * A call mutes the track, and can leave the context "running" although no audio comes.
    * @param {AudioContext} context
+   * @param {MediaStreamTrack} track
    */
-  #revive(context) {
-    const isStuck = () => this.#device?.context === context && context.state !== "running";
-    if (!isStuck()) return;
-    context.resume().catch(() => {}); // The timer reports it.
-    setTimeout(() => isStuck() && this.#fail(new Problem("microphone_lost")), RESUME_WITHIN_MS);
+  async #watch(context, track) {
+    let isMuted = track.muted;
+    track.onmute = track.onunmute = ({ type }) => {
+      isMuted = type === "mute";
+    };
+    for (let deafLooks = 0; deafLooks < MOST_DEAF_LOOKS; ) {
+      const seen = this.#blocksSeen;
+      revive(context);
+      await new Promise((resolve) => setTimeout(resolve, WATCH_EVERY_MS));
+      if (this.#device?.context !== context) return;
+      deafLooks = isMuted || this.#blocksSeen === seen ? deafLooks + 1 : 0;
+    }
+    this.#fail(new Problem("microphone_lost"));
   }
 
   /** @param {Int16Array} block */
   #hear(block) {
-    if (!this.#isCapturing) return;
     if (this.#callbacks.isCaptureAllowed?.() === false) {
       this.#blocks = [];
       this.#blocksMs = 0;
@@ -146,6 +164,14 @@ export class SpeechCapture {
     this.stopCapture("stateChange");
     this.#callbacks.onError?.(problem);
   }
+}
+
+/**
+ * iOS leaves the context "interrupted" after a call or the lock screen.
+ * @param {AudioContext} context
+ */
+function revive(context) {
+  if (context.state !== "running") context.resume().catch(() => {}); // `#watch` reports it.
 }
 
 /** @param {any} error */

@@ -55,7 +55,7 @@ export class Client {
    * @param {object | Blob} [body]
    */
   async begin(path, body) {
-    for await (const event of this.#events("POST", path, body)) {
+    for await (const event of this.events("POST", path, undefined, body)) {
       if (event.type === "error" && !event.replyId) throw new Problem(event.code, event.message);
       return event;
     }
@@ -69,17 +69,25 @@ export class Client {
    * @param {AbortSignal} [signal]
    */
   async follow(sessionId, { onEvent, onLost }, signal) {
+    const readOn = async () => {
+      for await (const event of this.events("GET", `/sessions/${sessionId}/events`, signal))
+        await onEvent(event);
+      return false;
+    };
+    await this.retrying(signal, readOn, onLost);
+  }
+
+  /**
+   * Until the attempt returns true, the signal aborts or access ends.
+   * @param {AbortSignal | undefined} signal
+   * @param {() => Promise<boolean>} attempt
+   * @param {(problem: Problem) => void} [onLost]
+   */
+  async retrying(signal, attempt, onLost) {
     while (!signal?.aborted) {
       let problem = new Problem("network");
       try {
-        for await (const event of this.#events(
-          "GET",
-          `/sessions/${sessionId}/events`,
-          undefined,
-          signal,
-        )) {
-          await onEvent(event);
-        }
+        if (await attempt()) return;
       } catch (error) {
         problem = error instanceof Problem ? error : new Problem("unexpected", String(error));
       }
@@ -94,10 +102,10 @@ export class Client {
    * EventSource can neither post nor send a token.
    * @param {string} method
    * @param {string} path
-   * @param {object | Blob} [body]
    * @param {AbortSignal} [signal]
+   * @param {object | Blob} [body]
    */
-  async *#events(method, path, body, signal) {
+  async *events(method, path, signal, body) {
     const connection = new AbortController();
     const hangUp = () => connection.abort();
     signal?.addEventListener("abort", hangUp);

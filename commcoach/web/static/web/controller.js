@@ -1,15 +1,24 @@
 /**
  * @typedef {import("./problem.js").Problem} Problem
- * @typedef {{id: string, text: string, isStored: boolean}} Final
+ * @typedef {{id: string, text: string, isStored: boolean, silentMs?: number}} Final
  *
  * @typedef {object} ProviderEvents A provider reports, and never changes the state itself.
  * @property {(text: string) => void} onInterim
  * @property {(final: Final) => void} onFinal
+ * @property {() => void} onVoice Someone seems to be speaking over the coach.
+ * @property {() => void} onFalseAlarm That was no turn.
  * @property {(problem: Problem) => void} onFailed The provider has stopped.
  *
+ * @typedef {object} Situation
+ * @property {boolean} isWatching Keep the audio, unsent, and report a voice.
+ * @property {"voice" | "tap"} [pausedBy]
+ * @property {boolean} waitsUntilDone
+ *
  * @typedef {object} Provider
+ * @property {boolean} canWatch
  * @property {() => Promise<void>} start
- * @property {(isHearing: boolean) => void} setHearing Turning it off ends the open turn.
+ * @property {(isHearing: boolean, situation: Situation) => void} setHearing Turning it off ends the open turn.
+ * @property {() => Promise<void>} finish The user says that they are done.
  * @property {() => Promise<void>} sentenceEnd Resolves when nobody is in mid-sentence.
  * @property {() => Promise<void>} stop Resolves when all that was said has been delivered.
  *
@@ -26,8 +35,10 @@ export class Controller {
   /** @type {"idle" | "listening" | "botSpeaking" | "interrupted"} */
   state = "idle";
   muted = false;
-  /** While interrupted: the coach was only paused, and can go on. */
-  canResume = false;
+  /** @type {Situation["pausedBy"]} While interrupted: the coach was only paused, and can go on. */
+  pausedBy;
+  interruptsByVoice = true;
+  waitsUntilDone = false;
   liveTranscript = "";
   providerName = "";
   #around;
@@ -47,12 +58,23 @@ export class Controller {
     return this.isMicOn && !this.muted && this.state !== "botSpeaking";
   }
 
+  get isWatching() {
+    const may = this.interruptsByVoice && !!this.#provider?.canWatch;
+    return may && !this.muted && this.state === "botSpeaking";
+  }
+
+  get canResume() {
+    return this.pausedBy !== undefined;
+  }
+
   /** @param {string} providerName */
   async start(providerName) {
     if (this.#provider) return;
     const provider = this.#around.newProvider(providerName, {
       onInterim: (text) => this.#show(text),
       onFinal: (final) => this.#deliver(final),
+      onVoice: () => this.#provider === provider && this.isWatching && this.#pause("voice"),
+      onFalseAlarm: () => this.#provider === provider && this.#resumeIfYielding(),
       onFailed: (problem) => {
         if (this.#provider === provider) this.#release();
         this.#show("");
@@ -61,7 +83,7 @@ export class Controller {
     });
     this.#provider = provider;
     this.providerName = providerName;
-    this.#enter(this.state === "idle" ? "listening" : this.state, this.canResume);
+    this.#enter(this.state === "idle" ? "listening" : this.state, this.pausedBy);
     await provider.start();
   }
 
@@ -88,7 +110,18 @@ export class Controller {
   /** @param {boolean} muted */
   setMuted(muted) {
     this.muted = muted;
-    this.#enter(this.state, this.canResume);
+    this.#enter(this.state, this.pausedBy);
+    if (muted) this.#resumeIfYielding();
+  }
+
+  /** @param {{interruptsByVoice?: boolean, waitsUntilDone?: boolean}} preferences */
+  prefer(preferences) {
+    Object.assign(this, preferences);
+    this.#enter(this.state, this.pausedBy);
+  }
+
+  async finish() {
+    await this.#provider?.finish();
   }
 
   ttsPlaying() {
@@ -105,9 +138,7 @@ export class Controller {
   }
 
   pause() {
-    if (this.state !== "botSpeaking") return;
-    this.#around.playback.pause();
-    this.#enter("interrupted", true);
+    if (this.state === "botSpeaking") this.#pause("tap");
   }
 
   resume() {
@@ -116,11 +147,24 @@ export class Controller {
     this.#around.playback.resume();
   }
 
-  /** A new message makes the rest of a paused answer stale. */
+  /** A new message makes the rest of the coach's answer stale. */
   userMovedOn() {
-    if (this.state !== "interrupted") return;
-    if (this.canResume) this.#around.playback.stop();
+    if (this.#coachIsOn) this.#around.playback.stop();
     this.ttsEnded();
+  }
+
+  get #coachIsOn() {
+    return this.state === "botSpeaking" || this.canResume;
+  }
+
+  /** @param {Situation["pausedBy"]} cause */
+  #pause(cause) {
+    this.#around.playback.pause();
+    this.#enter("interrupted", cause);
+  }
+
+  #resumeIfYielding() {
+    if (this.pausedBy === "voice") this.resume();
   }
 
   /** @param {Final} final */
@@ -139,18 +183,20 @@ export class Controller {
   #release() {
     this.#provider = undefined;
     this.muted = false;
-    const coachIsOn = this.state === "botSpeaking" || this.canResume;
-    this.#enter(coachIsOn ? this.state : "idle", this.canResume);
+    this.#enter(this.#coachIsOn ? this.state : "idle", this.pausedBy);
+    this.#resumeIfYielding();
   }
 
   /**
    * @param {Controller["state"]} state
-   * @param {boolean} [canResume]
+   * @param {Situation["pausedBy"]} [pausedBy]
    */
-  #enter(state, canResume = false) {
-    this.canResume = canResume;
+  #enter(state, pausedBy) {
+    this.pausedBy = pausedBy;
     this.state = state;
-    this.#provider?.setHearing(this.isHearing);
+    if (state === "botSpeaking") this.liveTranscript = "";
+    const { isWatching, waitsUntilDone } = this;
+    this.#provider?.setHearing(this.isHearing, { isWatching, pausedBy, waitsUntilDone });
     this.#around.onChange();
   }
 }

@@ -1,11 +1,11 @@
+import { voiceLevel } from "./overlap-detector.js";
 import { fromBase64 } from "./pcm.js";
 
 /** At the audio's own rate, chunks join without a click. */
 const RATE = 24_000;
 /** Time for the next chunk to arrive before the first has been played. */
 const HEAD_START_SECONDS = 0.04;
-/** The loudspeaker and the room lag behind, and their tail must not become the user's turn. */
-const ECHO_MS = 250;
+const FRAME_SECONDS = 0.02;
 const UNBLOCK_WITHIN_MS = 500;
 
 /**
@@ -22,14 +22,50 @@ export class Player {
   #context;
   /** @type {Set<AudioBufferSourceNode>} */
   #sources = new Set();
+  /** @type {{chunk: any, at: number, buffer: AudioBuffer}[]} */
+  #scheduled = [];
   #freeAt = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #blockTimer;
   #isActive = false;
   #expectsMore = false;
   isPaused = false;
+  /** The loudspeaker and the room lag behind, and their tail must not become the user's turn. */
+  echoMs = 250;
 
   /** @param {PlayerEvents} [events] */
   constructor(events = {}) {
     this.#events = events;
+  }
+
+  /** The chunk that is playing or was played last, how far into it, and how much is left in all. */
+  get position() {
+    const now = this.#context?.currentTime ?? 0;
+    const { chunk, at = now } = this.#entryAt(now) ?? this.#scheduled[0] ?? {};
+    const leftMs = this.#expectsMore ? undefined : Math.max(0, 1000 * (this.#freeAt - now));
+    return { chunk, intoMs: Math.max(0, 1000 * (now - at)), leftMs };
+  }
+
+  /** The chunks from the one that is playing on, or the last if more are to come. */
+  get unfinished() {
+    const now = this.#context?.currentTime ?? 0;
+    const rest = this.#scheduled.filter(({ at, buffer }) => at + buffer.duration > now);
+    if (this.#expectsMore) rest.push(...this.#scheduled.slice(-1));
+    return rest.map(({ chunk }) => chunk);
+  }
+
+  /**
+   * The `voiceLevel` of the 20 ms that ended so long ago.
+   * @param {number} agoMs
+   */
+  levelAgo(agoMs) {
+    if (this.#context?.state !== "running") return 0;
+    const time = this.#context.currentTime - agoMs / 1000 - FRAME_SECONDS;
+    const { at = 0, buffer } = this.#entryAt(time + FRAME_SECONDS / 2) ?? {};
+    if (!buffer) return 0;
+    const start = Math.max(0, Math.round((time - at) * buffer.sampleRate));
+    const end = start + FRAME_SECONDS * buffer.sampleRate;
+    return voiceLevel(buffer.getChannelData(0).subarray(start, end));
   }
 
   /** Call it from a tap, which is what lets a page make sound later. */
@@ -58,6 +94,8 @@ export class Player {
       this.#freeAt = Math.ceil((context.currentTime + HEAD_START_SECONDS) * RATE) / RATE;
     }
     source.start(this.#freeAt);
+    if (!this.#isActive) this.#scheduled = [];
+    this.#scheduled.push({ chunk, at: this.#freeAt, buffer });
     this.#freeAt += buffer.duration;
     this.#sources.add(source);
     this.#expectsMore = true;
@@ -82,6 +120,7 @@ export class Player {
   resume() {
     this.isPaused = false;
     this.unlock();
+    this.#watchForBlock();
     this.#endIfDrained();
   }
 
@@ -92,25 +131,33 @@ export class Player {
       source.stop();
     }
     this.#sources.clear();
+    this.#scheduled = [];
     this.#freeAt = 0;
     this.#isActive = this.#expectsMore = this.isPaused = false;
   }
 
+  /** @param {number} time */
+  #entryAt(time) {
+    return this.#scheduled.findLast(({ at }) => at <= time);
+  }
+
   #endIfDrained() {
-    const isDrained = () => this.#isActive && !this.#expectsMore && !this.#sources.size;
+    const isDrained = () =>
+      this.#isActive && !this.isPaused && !this.#expectsMore && !this.#sources.size;
     if (!isDrained()) return;
     setTimeout(
       () => {
         if (!isDrained()) return;
-        this.#isActive = this.isPaused = false;
+        this.#isActive = false;
         this.#events.onEnded?.();
       },
-      ECHO_MS + 1000 * (this.#context?.outputLatency || 0),
+      this.echoMs + 1000 * (this.#context?.outputLatency || 0),
     );
   }
 
   #watchForBlock() {
-    setTimeout(() => {
+    clearTimeout(this.#blockTimer);
+    this.#blockTimer = setTimeout(() => {
       const isBlocked = this.#isActive && !this.isPaused && this.#context?.state !== "running";
       if (isBlocked) this.#events.onBlocked?.();
     }, UNBLOCK_WITHIN_MS);

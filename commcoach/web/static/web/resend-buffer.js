@@ -1,4 +1,4 @@
-/** @typedef {{type: "audio", seq: number, chunk: string} | {type: "commit", reason: string}} Frame */
+/** @typedef {{type: "audio", seq: number, chunk: string, overlap?: object} | {type: "commit", reason: string}} Frame */
 
 /** What the server may still need: the chunks above `settled`, with their commits in place. */
 export class ResendBuffer {
@@ -22,10 +22,15 @@ export class ResendBuffer {
   /**
    * @param {string} chunk
    * @param {number} seconds
+   * @param {object} [overlap]
    */
-  addAudio(chunk, seconds) {
+  addAudio(chunk, seconds, overlap) {
     const seq = ++this.#seq;
-    this.#entries.push({ seq, seconds, frame: { type: "audio", seq, chunk } });
+    this.#entries.push({
+      seq,
+      seconds,
+      frame: { type: "audio", seq, chunk, ...(overlap && { overlap }) },
+    });
   }
 
   /** @param {string} reason */

@@ -28,6 +28,7 @@ const MOST_FAILURES_IN_A_ROW = 5;
  * @property {(status: {state: string, label: string}) => void} [onStatus] On each connection.
  * @property {(interim: Segment) => void} [onInterim]
  * @property {(final: Segment) => void} [onFinal] Exactly once for each turn.
+ * @property {(alarm: {id: number}) => void} [onResume] The sound of that overlap was no turn.
  * @property {(error: StreamError) => void} [onError]
  * @property {() => void} [onReconnecting] Go on sending: the audio is kept.
  * @property {(reason: string, unsettled: Int16Array[]) => void} [onClose] The stream is over.
@@ -36,6 +37,7 @@ const MOST_FAILURES_IN_A_ROW = 5;
  * @property {number} sampleRate
  * @property {string} [language]
  * @property {boolean} [reply]
+ * @property {"pause" | "manual"} [turnEnd]
  * @property {boolean} [words] Whether finals carry word timestamps.
  * @property {string} [baseUrl] The server, if it is not the page's own.
  * @property {() => string} [token] The session's current token, for a page without our login.
@@ -57,6 +59,7 @@ export function openSttStream(instanceId, sessionId, handlers, options) {
   return {
     sendAudioChunk: stream.sendAudioChunk.bind(stream),
     sendCommit: stream.sendCommit.bind(stream),
+    setTurnEnd: stream.setTurnEnd.bind(stream),
     close: stream.close.bind(stream),
   };
 }
@@ -92,14 +95,17 @@ class SttStream {
   constructor(path, handlers, options) {
     this.#path = path;
     this.#handlers = handlers;
-    this.#options = options;
+    this.#options = { ...options };
     this.#connect();
   }
 
-  /** @param {Int16Array} pcm */
-  sendAudioChunk(pcm) {
+  /**
+   * @param {Int16Array} pcm
+   * @param {object} [overlap] Where the coach was paused for it.
+   */
+  sendAudioChunk(pcm, overlap) {
     if (this.#isClosing) return;
-    this.#buffer.addAudio(toBase64(pcm), pcm.length / this.#options.sampleRate);
+    this.#buffer.addAudio(toBase64(pcm), pcm.length / this.#options.sampleRate, overlap);
     if (this.#buffer.seconds > MOST_KEPT_SECONDS) {
       this.#fail({ code: "offline", message: "The server has been away too long." });
       this.#lost("server");
@@ -112,6 +118,13 @@ class SttStream {
     if (this.#isClosing) return;
     this.#buffer.addCommit(reason);
     this.#flush();
+  }
+
+  /** @param {"pause" | "manual"} turnEnd */
+  setTurnEnd(turnEnd) {
+    this.#options.turnEnd = turnEnd;
+    if (this.#socket?.readyState === WebSocket.OPEN)
+      this.#socket.send(JSON.stringify({ type: "configure", turnEnd }));
   }
 
   /** What was said still becomes a final, even if that takes a reconnect. */
@@ -130,7 +143,8 @@ class SttStream {
     this.#socket = socket;
     const position = { streamId: this.#streamId, lastSegmentId: this.#lastSegmentId };
     const open = { type: "open", codec: "pcm16", channels: 1, sampleRate, language, reply, words };
-    socket.onopen = () => socket.send(JSON.stringify({ ...open, ...position }));
+    socket.onopen = () =>
+      socket.send(JSON.stringify({ ...open, ...position, turnEnd: this.#options.turnEnd }));
     socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     socket.onclose = () => this.#lost("server");
     this.#expectAnswer();
@@ -158,6 +172,9 @@ class SttStream {
         this.#lastSegmentId = message.segmentId;
         this.#failures = 0;
         this.#handlers.onFinal?.(message);
+        break;
+      case "resume":
+        this.#handlers.onResume?.(message);
         break;
       case "error":
         this.#fail(message);

@@ -9,15 +9,18 @@ import { renderControls, renderLevel } from "./controls.js";
 import { Conversation } from "./conversation.js";
 import { log } from "./debug.js";
 import { setListening } from "./device.js";
-import { element } from "./dom.js";
+import { element, randomId } from "./dom.js";
 import { linkToReport } from "./report.js";
-import { choices, renderBriefing } from "./scenario.js";
+import { choices, renderBriefing, waitsUntilDone } from "./scenario.js";
 import { Session } from "./session.js";
+
+/** A voice in the tail is still noticed, so the tail can outlast a slow loudspeaker's echo. */
+const ECHO_MS = { watched: 450, unwatched: 250 };
 
 /** What the page's controls do. */
 export class Coach {
   #client;
-  #conversation = new Conversation();
+  #conversation = new Conversation((id) => this.#playAgain(id).catch(showProblem));
   /** @type {Session | undefined} */
   #session;
   /** @type {Promise<Session> | undefined} */
@@ -27,6 +30,8 @@ export class Coach {
   #isSwitching = false;
   #mustSwitch = false;
   #unsent = { text: "", id: "" };
+  /** @type {Set<object>} Providers that hold speech which the server may lack, in any session. */
+  #undelivered = new Set();
 
   player = new Player({
     onPlaying: () => this.controller.ttsPlaying(),
@@ -46,9 +51,10 @@ export class Coach {
       resume: () => this.player.resume(),
       stop: () => this.#session?.silence(),
     },
-    onMessage: ({ id, text, isStored }) => {
-      if (isStored) this.#conversation.showMessage({ id, role: "user", text });
-      else this.send(text).catch(showProblem);
+    onMessage: ({ id, text, isStored, silentMs }) => {
+      if (!isStored) return this.send(text, silentMs).catch(showProblem);
+      this.#conversation.showMessage({ id, role: "user", text });
+      this.#session?.replies.claim(id);
     },
     onProblem: (problem) => this.#showListeningProblem(problem),
     onChange: () => this.render(),
@@ -64,11 +70,20 @@ export class Coach {
   }
 
   get hasUnsentSpeech() {
-    return this.#activity.link === "reconnecting";
+    return this.#undelivered.size > 0;
+  }
+
+  /** Whether the coach waits for the user to say that they are done. */
+  get awaitsDone() {
+    const { waitsUntilDone, isMicOn, state, liveTranscript } = this.controller;
+    const hasSpoken = !!(liveTranscript || this.#session?.unansweredId);
+    return waitsUntilDone && isMicOn && state !== "botSpeaking" && hasSpoken;
   }
 
   render() {
-    renderControls(this.controller, { ...this.#activity, isThinking: !!this.#session?.isThinking });
+    const isThinking = !!this.#session?.isThinking;
+    renderControls(this.controller, { ...this.#activity, isThinking, awaitsDone: this.awaitsDone });
+    this.player.echoMs = this.controller.isWatching ? ECHO_MS.watched : ECHO_MS.unwatched;
     this.#conversation.showInterim(this.controller.liveTranscript);
     element("choices").disabled = this.controller.isMicOn;
     renderBriefing(this.#session);
@@ -80,7 +95,8 @@ export class Coach {
   async tap() {
     if (this.controller.state === "botSpeaking") {
       this.controller.interrupt();
-      await this.#session?.interrupt();
+    } else if (this.awaitsDone) {
+      await this.done();
     } else if (this.controller.isMicOn) {
       this.controller.stop();
     } else {
@@ -91,16 +107,38 @@ export class Coach {
     }
   }
 
+  async done() {
+    const session = this.#session;
+    session?.replies.claim(session.unansweredId);
+    await this.controller.finish();
+    // Our own recogniser asks by itself, once it has stored the last words.
+    if (this.controller.providerName === "streamedStt") return;
+    await session?.askForReply().catch((problem) => {
+      if (problem.code !== "conflict") throw problem; // Otherwise it has been asked for already.
+    });
+  }
+
+  /** @param {boolean} waitsUntilDone */
+  async setWaitsUntilDone(waitsUntilDone) {
+    const finishing = !waitsUntilDone && this.awaitsDone && this.done();
+    this.controller.prefer({ waitsUntilDone });
+    await finishing;
+  }
+
   /**
    * If it cannot be sent, the text is put back in the input.
    * @param {string} text
+   * @param {number} [silentMs] For spoken text: how long ago it ended.
    */
-  async send(text) {
+  async send(text, silentMs) {
     if (text !== this.#unsent.text) this.#unsent = { text, id: randomId() };
     const { id } = this.#unsent;
     this.controller.userMovedOn();
     try {
-      await (await this.#ensureSession()).send(text, id);
+      const isPart = silentMs !== undefined && this.controller.waitsUntilDone;
+      const session =
+        this.#session?.isCutOff === false ? this.#session : await this.#ensureSession();
+      await (isPart ? session.sendWithoutAsking(text, id) : session.send(text, id, silentMs));
       this.#unsent = { text: "", id: "" };
     } catch (problem) {
       element("text").value = `${text} ${element("text").value}`.trim();
@@ -131,10 +169,11 @@ export class Coach {
     ]);
     this.controller.interrupt();
     this.#forgetSession();
-    this.#conversation.replaceAll([]);
+    this.#conversation.clear();
     hideBanner();
     this.render();
     if (id) await this.#open(this.#client.call("GET", `/sessions/${id}`));
+    this.controller.prefer({ waitsUntilDone: waitsUntilDone(this.#session) });
   }
 
   /** Follows the instance's flag while the microphone is on. */
@@ -150,11 +189,18 @@ export class Coach {
           ? gettext("Your speech is now recognised by this server.")
           : gettext("Your speech is now recognised by your browser.");
       showNotice("provider", text);
-      await this.#session?.holdSoundDuring(this.controller.switchTo(provider));
+      await this.#session?.replies.holdDuring(this.controller.switchTo(provider));
       this.#mustSwitch = false;
     } finally {
       this.#isSwitching = false;
     }
+  }
+
+  /** @param {string} messageId */
+  async #playAgain(messageId) {
+    this.controller.userMovedOn();
+    this.player.unlock();
+    await this.#session?.playAgain(messageId);
   }
 
   /** @returns {Promise<string>} */
@@ -174,6 +220,7 @@ export class Coach {
       client: this.#client,
       conversation: this.#conversation,
       player: this.player,
+      isListening: () => this.controller.isMicOn,
       onChange: () => this.render(),
     };
     this.#forgetSession();
@@ -216,9 +263,18 @@ export class Coach {
     const isShown = () => this.sessionId === session.id;
     /** @type {typeof events} */
     const own = {
-      onInterim: (text) => isShown() && events.onInterim(text),
+      ...events,
+      onInterim: (text) => {
+        if (!isShown()) return;
+        // Our own recogniser holds the reply back by itself.
+        if (text && name !== "streamedStt") session.dropUnheard();
+        events.onInterim(text);
+      },
       onFinal: (final) => isShown() && events.onFinal(final),
-      onFailed: (problem) => isShown() && events.onFailed(problem),
+      onFailed: (problem) => {
+        if (isShown()) events.onFailed(problem);
+        else if (problem.recording) this.#showListeningProblem(problem, session);
+      },
     };
     if (name !== "streamedStt") return new BrowserSpeech(own, { language: session.language, log });
     return new StreamedStt(own, {
@@ -226,7 +282,10 @@ export class Coach {
       sessionId: session.id,
       log,
       onLevel: renderLevel,
+      playedLevel: (agoMs) => this.player.levelAgo(agoMs),
+      coachsPosition: () => session.replies.position,
       onLink: (link, problem) => isShown() && this.#showLink(link, problem),
+      onUndelivered: (has) => (has ? this.#undelivered.add(own) : this.#undelivered.delete(own)),
       onDisabled: () => {
         this.#mustSwitch = true;
         this.checkProvider();
@@ -280,9 +339,4 @@ function rememberInAddress(sessionId) {
     "",
     location.pathname + location.search + (sessionId ? `#${sessionId}` : ""),
   );
-}
-
-/** `randomUUID` is missing over plain HTTP, where typing should still work. */
-function randomId() {
-  return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }

@@ -2,7 +2,7 @@ import { element, setText } from "./dom.js";
 
 /**
  * @typedef {import("../controller.js").Controller} Controller
- * @typedef {{link: string, isThinking: boolean, isUploading: boolean}} Activity
+ * @typedef {{link: string, isThinking: boolean, isUploading: boolean, awaitsDone: boolean}} Activity
  */
 
 /**
@@ -12,8 +12,13 @@ import { element, setText } from "./dom.js";
 export function renderControls(controller, activity) {
   const { state, muted, canResume, isMicOn, isHearing } = controller;
   const coachSpeaks = state === "botSpeaking";
-  Object.assign(element("controls").parentElement.dataset, { state, hearing: isHearing });
+  Object.assign(element("controls").parentElement.dataset, {
+    state,
+    hearing: isHearing,
+    deaf: isMicOn && !isHearing && !controller.isWatching,
+  });
   if (coachSpeaks) dress("talk", "speaking", gettext("Interrupt"));
+  else if (activity.awaitsDone) dress("talk", "done", gettext("I'm done"));
   else if (isMicOn) dress("talk", "stop", gettext("Stop listening"));
   else dress("talk", "mic", gettext("Start talking"));
   if (canResume) dress("pause", "play", gettext("Resume"));
@@ -21,6 +26,7 @@ export function renderControls(controller, activity) {
   element("pause").disabled = !(coachSpeaks || canResume);
   element("mute").disabled = !isMicOn;
   element("mute").ariaPressed = muted;
+  element("waits-until-done").checked = controller.waitsUntilDone;
   setText(element("status"), statusOf(controller, activity));
 }
 
@@ -34,17 +40,22 @@ export function renderLevel(level) {
  * @param {Controller} controller
  * @param {Activity} activity
  */
-function statusOf({ state, muted, canResume, isMicOn }, { link, isThinking, isUploading }) {
+function statusOf(controller, { link, isThinking, isUploading, awaitsDone }) {
+  const { state, muted, pausedBy, isMicOn, isWatching, liveTranscript } = controller;
   if (link === "reconnecting") {
     return isMicOn && !muted
       ? gettext("Reconnecting… Keep talking, your words are kept.")
       : gettext("Reconnecting… Keep this page open.");
   }
+  if (isWatching) return gettext("Your coach is speaking. Talk or tap to interrupt.");
+  if (state === "botSpeaking" && isMicOn)
+    return gettext("Not listening while your coach is speaking. Tap to interrupt.");
   if (state === "botSpeaking") return gettext("Your coach is speaking. Tap to interrupt.");
   if (isUploading) return gettext("Recognising the recording…");
   if (muted) return gettext("Muted");
-  if (canResume) return gettext("Paused");
-  if (isThinking) return gettext("Your coach is thinking…");
+  if (pausedBy === "tap") return gettext("Paused");
+  if (awaitsDone) return gettext("Listening… Tap or press Space when you are done.");
+  if (isThinking && !liveTranscript && !pausedBy) return gettext("Your coach is thinking…");
   if (!isMicOn) return gettext("Tap the microphone to talk");
   if (link === "loading") return gettext("The speech model is loading. Your words will follow.");
   return gettext("Listening…");

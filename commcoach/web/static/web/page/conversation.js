@@ -2,14 +2,27 @@ import { element, setText } from "./dom.js";
 
 const FOLLOW_WITHIN_PX = 120;
 
+/**
+ * @typedef {object} Message
+ * @property {string} id
+ * @property {string} role
+ * @property {string} text Empty if the message is gone.
+ * @property {string} [replyId]
+ * @property {boolean} [interrupted]
+ * @property {boolean} [brokenOff]
+ */
+
 /** The messages on the page. All text goes in as text, never as markup. */
 export class Conversation {
-  /** @type {Map<string, HTMLElement>} By message id, or by reply id while it is being written. */
-  #bubbles = new Map();
+  /** @type {Map<string, HTMLElement>} Each text by its message's id, or its reply's until then. */
+  #texts = new Map();
   #follows = true;
+  #onPlay;
   coachName = "";
 
-  constructor() {
+  /** @param {(messageId: string) => void} onPlay */
+  constructor(onPlay) {
+    this.#onPlay = onPlay;
     const view = element("coach");
     view.onscroll = () => {
       this.#follows = view.scrollHeight - view.scrollTop - view.clientHeight < FOLLOW_WITHIN_PX;
@@ -26,9 +39,9 @@ export class Conversation {
     });
   }
 
-  /** @param {{id: string, role: string, text: string, replyId?: string}} message */
+  /** @param {Message} message */
   showMessage(message) {
-    this.#change(() => this.#put(message));
+    this.#change(() => (message.text ? this.#put(message) : this.#remove(message.id)));
   }
 
   /**
@@ -37,44 +50,69 @@ export class Conversation {
    */
   extendDraft(replyId, text) {
     this.#change(() => {
-      const bubble = this.#bubble(replyId, "assistant");
-      bubble.ariaBusy = "true"; // A screen reader waits for the whole text.
-      bubble.append(text);
+      const draft = this.#text(replyId, "assistant");
+      bubbleOf(draft).ariaBusy = "true"; // A screen reader waits for the whole text.
+      draft.append(text);
     });
   }
 
   /** @param {string} replyId */
   dropDraft(replyId) {
-    this.#takeDraft(replyId)?.remove();
+    this.#change(() => this.#remove(replyId));
   }
 
-  /** @param {{id: string, role: string, text: string}[]} messages */
+  /** @param {string} replyId One that the server could not store. */
+  markBrokenOff(replyId) {
+    const draft = this.#texts.get(replyId);
+    if (draft) mark(bubbleOf(draft), { brokenOff: true });
+  }
+
+  /** @param {Message[]} messages The drafts stay, after them. */
   replaceAll(messages) {
     this.#change(() => {
-      this.#follows ||= messages.length === 0;
-      this.#bubbles.clear();
+      const drafts = [...this.#texts].filter(([, text]) => bubbleOf(text).ariaBusy === "true");
+      this.#texts.clear();
       element("conversation").replaceChildren();
       for (const message of messages) this.#put(message);
+      for (const [replyId, text] of drafts) this.extendDraft(replyId, text.textContent);
     });
   }
 
-  /** @param {{id: string, role: string, text: string, replyId?: string}} message */
-  #put({ id, role, text, replyId }) {
-    const draft = role === "assistant" && replyId ? this.#takeDraft(replyId) : undefined;
-    if (draft) {
-      this.#bubbles.get(id)?.remove();
-      this.#bubbles.set(id, draft);
-    }
-    const bubble = this.#bubble(id, role);
-    setText(bubble, text);
-    bubble.ariaBusy = "false";
+  clear() {
+    this.#texts.clear();
+    this.#follows = true;
+    this.replaceAll([]);
   }
 
-  /** @param {string} replyId */
-  #takeDraft(replyId) {
-    const draft = this.#bubbles.get(replyId);
-    this.#bubbles.delete(replyId);
-    return draft;
+  /** @param {Message} message */
+  #put(message) {
+    const { id, role, replyId = "" } = message;
+    const draft = role === "assistant" && this.#texts.get(replyId);
+    if (draft) {
+      this.#remove(id);
+      this.#texts.delete(replyId);
+      this.#texts.set(id, draft);
+    }
+    const text = this.#text(id, role);
+    setText(text, message.text);
+    if (role !== "assistant") return;
+    mark(bubbleOf(text), message);
+    const play = /** @type {HTMLButtonElement} */ (bubbleOf(text).querySelector("button"));
+    play.hidden = false;
+    play.onclick = () => this.#onPlay(id);
+  }
+
+  /** @param {string} id One of the coach's. The user's words around it become one answer. */
+  #remove(id) {
+    const text = this.#texts.get(id);
+    if (!text) return;
+    this.#texts.delete(id);
+    const { previousElementSibling: before, nextElementSibling: after } = bubbleOf(text);
+    bubbleOf(text).remove();
+    if (before?.matches(".user") && after?.matches(".user")) {
+      before.append(" ", ...after.childNodes);
+      after.remove();
+    }
   }
 
   /**
@@ -82,14 +120,20 @@ export class Conversation {
    * @param {string} role
    * @returns {HTMLElement}
    */
-  #bubble(id, role) {
-    const bubble =
-      this.#bubbles.get(id) ?? element("conversation").appendChild(document.createElement("p"));
-    bubble.className = `message ${role}`;
-    bubble.dir = "auto";
-    bubble.dataset.speaker = this.coachName;
-    this.#bubbles.set(id, bubble);
-    return bubble;
+  #text(id, role) {
+    const known = this.#texts.get(id);
+    if (known) return known;
+    const text = document.createElement("span");
+    this.#texts.set(id, text);
+    const last = element("conversation").lastElementChild;
+    if (role === "user" && last?.matches(".user")) last.append(" ", text);
+    else {
+      const bubble = element(`${role}-message`).content.firstElementChild.cloneNode(true);
+      bubble.dataset.speaker = this.coachName;
+      bubble.prepend(text);
+      element("conversation").append(bubble);
+    }
+    return text;
   }
 
   /**
@@ -99,7 +143,22 @@ export class Conversation {
   #change(change) {
     const view = element("coach");
     change();
-    element("welcome").hidden = this.#bubbles.size > 0 || !element("interim").hidden;
+    element("welcome").hidden = this.#texts.size > 0 || !element("interim").hidden;
     if (this.#follows && element("welcome").hidden) view.scrollTop = view.scrollHeight;
   }
+}
+
+/** @param {HTMLElement} text */
+function bubbleOf(text) {
+  return /** @type {HTMLElement} */ (text.parentElement);
+}
+
+/**
+ * @param {HTMLElement} bubble
+ * @param {{interrupted?: boolean, brokenOff?: boolean}} marks
+ */
+function mark(bubble, { interrupted, brokenOff }) {
+  bubble.ariaBusy = "false";
+  const note = (interrupted && gettext("Interrupted")) || (brokenOff && gettext("Broke off")) || "";
+  setText(/** @type {Element} */ (bubble.querySelector("small")), note);
 }

@@ -12,3 +12,8 @@ export const element = (id) => document.getElementById(id);
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
+
+/** `randomUUID` is missing over plain HTTP, where typing should still work. */
+export function randomId() {
+  return `page-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+}

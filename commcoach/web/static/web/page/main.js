@@ -4,6 +4,7 @@ import { Coach } from "./coach.js";
 import { setUpDebugPanel } from "./debug.js";
 import { element } from "./dom.js";
 import { setUpHistory } from "./history.js";
+import { setUpPreference } from "./preferences.js";
 
 const FLAG_CHECK_MS = 2000;
 
@@ -51,6 +52,15 @@ setUpHistory(client, {
   onDeleted: (id) => id === coach.sessionId && showSession(),
 });
 setUpDebugPanel();
+setUpPreference("interrupts-by-voice", (isOn) => controller.prefer({ interruptsByVoice: isOn }));
+setUpPreference("waits-until-done", (isOn) => coach.setWaitsUntilDone(isOn).catch(showProblem));
+addEventListener("keydown", (event) => {
+  const { key, repeat, target } = event;
+  const hasItsOwnUse = target instanceof Element && target.closest("a, button, dialog, #text");
+  if (![" ", "Enter"].includes(key) || repeat || hasItsOwnUse || !coach.awaitsDone) return;
+  event.preventDefault();
+  act(() => coach.done());
+});
 
 setInterval(() => coach.checkProvider(), FLAG_CHECK_MS);
 addEventListener("beforeunload", (event) => coach.hasUnsentSpeech && event.preventDefault());
@@ -58,4 +68,4 @@ addEventListener("beforeunload", (event) => coach.hasUnsentSpeech && event.preve
 for (const id of ["talk", "upload", "send"]) element(id).disabled = false;
 const [reopened] = location.hash.match(/[0-9a-f-]{36}/) ?? [];
 coach.render();
-if (reopened) showSession(reopened);
+showSession(reopened);

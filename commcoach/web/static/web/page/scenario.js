@@ -1,13 +1,24 @@
 import { element, setText } from "./dom.js";
+import { preference } from "./preferences.js";
 
 /**
- * Shows the briefing of the session's scenario, or before a session that of the chosen one.
+ * The session's scenario, or before a session the chosen one.
  * @param {{scenarioId: string | null}} [session]
+ * @returns {DOMStringMap}
  */
-export function renderBriefing(session) {
+function scenarioOf(session) {
   const id = session ? session.scenarioId : element("scenario").value;
-  const option = [...element("scenario").options].find(({ value }) => value === id);
-  const briefing = option?.dataset.briefing ?? "";
+  return [...element("scenario").options].find(({ value }) => value === id)?.dataset ?? {};
+}
+
+/** @param {{scenarioId: string | null}} [session] */
+export function waitsUntilDone(session) {
+  return "waits" in scenarioOf(session) || preference("waits-until-done");
+}
+
+/** @param {{scenarioId: string | null}} [session] */
+export function renderBriefing(session) {
+  const briefing = scenarioOf(session).briefing ?? "";
   setText(element("briefing"), briefing);
   element("briefing").hidden = !briefing;
   element("language").disabled = !!element("scenario").value; // A scenario has its own.

@@ -1,27 +1,33 @@
 import { Problem } from "../problem.js";
 import { hideBanner, showNotice, showProblem } from "./banner.js";
 import { log } from "./debug.js";
+import { randomId } from "./dom.js";
+import { Replies } from "./replies.js";
 
 /**
+ * @typedef {import("./replies.js").Reply} Reply
+ *
  * @typedef {object} Parts
  * @property {import("../client.js").Client} client
  * @property {import("./conversation.js").Conversation} conversation
  * @property {import("../player.js").Player} player
+ * @property {() => boolean} isListening
  * @property {() => void} onChange
  */
 
-/** The session on the page: its events go to the conversation, the player and the banner. */
+/** The session on the page: its events go to the conversation, the replies and the banner. */
 export class Session {
   #parts;
   #following = new AbortController();
-  /** @type {Set<string>} */
-  #running = new Set();
-  /** @type {Set<string>} */
-  #silenced = new Set();
-  /** @type {any[] | undefined} Sound that waits until the user has finished. */
-  #held;
-  #speaking = "";
+  /** @type {Set<string>} Replies whose events come by themselves, from their beginning. */
+  #fetched = new Set();
+  /** @type {Promise<unknown>} The server must learn what was heard before what is said next. */
+  #earlierPosts = Promise.resolve();
   #awaitsOpening = false;
+  #isConnected = false;
+  #hasConnected = false;
+  /** The user's latest message, while it waits for them to say that they are done. */
+  unansweredId = "";
   /** Its events have stopped for good, because access to it had ended. */
   isCutOff = false;
 
@@ -35,10 +41,11 @@ export class Session {
     this.avatarId = avatarId;
     this.scenarioId = scenarioId;
     this.#parts = parts;
+    this.replies = new Replies(parts.player, parts.isListening);
   }
 
   get isThinking() {
-    return this.#running.size > 0;
+    return this.#isConnected && this.replies.running.length > 0;
   }
 
   /** @returns {Promise<void>} Resolves once no event can be missed. */
@@ -48,12 +55,12 @@ export class Session {
         /** @param {any} event */
         onEvent: async (event) => {
           if (event.type === "state") resolve(await this.#catchUp(event));
-          else this.#receive(event);
+          else if (!this.#fetched.has(event.replyId)) this.#receive(event);
           this.#parts.onChange();
         },
         /** @param {Problem} problem */
         onLost: (problem) => {
-          this.#running.clear();
+          this.#isConnected = false;
           this.#parts.player.finish();
           this.#parts.onChange();
           showProblem(problem);
@@ -74,109 +81,189 @@ export class Session {
   /**
    * @param {string} text
    * @param {string} messageId Makes it safe to send again.
+   * @param {number} [silentMs] For spoken text: how long ago it ended.
    */
-  async send(text, messageId) {
-    await this.#post("message/stream", { text, messageId });
+  async send(text, messageId, silentMs) {
+    this.replies.claim(messageId);
+    await this.#ask("message/stream", { text, messageId, silentMs });
+  }
+
+  /**
+   * @param {string} text
+   * @param {string} messageId
+   */
+  async sendWithoutAsking(text, messageId) {
+    await this.#inOrder(() => this.#call("message", { text, messageId }));
+  }
+
+  async askForReply() {
+    await this.#ask("reply");
   }
 
   /** @param {Blob} recording */
   async upload(recording) {
-    const { replyId } = await this.#post("audio/stream", recording);
+    await this.#earlierPosts; // It does not hold up others in turn, since it can take minutes.
+    const { replyId } = await this.#parts.client.begin(this.#path("audio/stream"), recording);
     // What was held back answered only the first half of this sentence.
-    for (const event of this.#held ?? [])
-      if (event.replyId !== replyId) this.#silenced.add(event.replyId);
+    this.dropUnheard(replyId);
+    this.replies.claim(replyId);
   }
 
   /** Speaks a scenario's opening line, once, if nothing has been said since. */
   async sayOpening() {
-    if (this.#awaitsOpening) await this.#post("opening");
+    if (this.#awaitsOpening) await this.#ask("opening");
   }
 
-  async interrupt() {
-    for (const replyId of this.#running) this.#silenced.add(replyId);
-    await this.#parts.client.call("POST", `/sessions/${this.id}/interrupt`);
-  }
-
-  /** Chunks of the current reply may still be on their way. */
-  silence() {
-    this.#silenced.add(this.#speaking);
-    this.#parts.player.stop();
-  }
-
-  /** @param {Promise<unknown>} work */
-  async holdSoundDuring(work) {
-    this.#held = [];
+  /** @param {string} messageId One of the coach's. */
+  async playAgain(messageId) {
+    const reply = this.replies.get(randomId(), false);
+    this.replies.claim(reply.id);
+    const path = this.#path(`messages/${messageId}/speech`);
     try {
-      await work;
+      for await (const event of this.#parts.client.events("POST", path, this.#following.signal)) {
+        if (reply.isSilenced) return;
+        if (event.type === "audio.chunk") this.replies.add(reply, event);
+        else if (event.type !== "done") this.#notify(event);
+      }
     } finally {
-      const held = this.#held;
-      this.#held = undefined;
-      for (const event of held) this.#sound(event);
+      this.replies.end(reply);
     }
+  }
+
+  /** Stops what is playing, on the server too. */
+  silence() {
+    this.#report(this.replies.silence());
+  }
+
+  /**
+   * The user has gone on, so the replies that have not begun are stale.
+   * @param {string} [except]
+   */
+  dropUnheard(except) {
+    const stale = this.replies.unheard.filter((r) => r.id !== except && this.replies.isOwn(r));
+    this.#report(stale.flatMap((reply) => this.replies.drop(reply)));
+  }
+
+  /** @param {{replyId: string, playedMs: number}[]} interruptions */
+  #report(interruptions) {
+    for (const heard of interruptions)
+      this.#inOrder(() => this.#call("interrupt", heard)).catch(showProblem);
   }
 
   /**
    * @param {string} route
-   * @param {object | Blob} [body]
+   * @param {object} [body]
    */
-  #post(route, body) {
-    return this.#parts.client.begin(`/sessions/${this.id}/${route}`, body);
+  async #ask(route, body) {
+    const first = await this.#inOrder(() => this.#parts.client.begin(this.#path(route), body));
+    this.replies.claim(first.replyId);
   }
 
-  /** @param {{state: string, replyId: string}} latest */
+  /** @param {() => Promise<any>} post */
+  #inOrder(post) {
+    const posted = this.#earlierPosts.then(post);
+    this.#earlierPosts = posted.catch(() => {}); // Its own caller is told.
+    return posted;
+  }
+
+  /**
+   * @param {string} route
+   * @param {object} body
+   */
+  #call(route, body) {
+    return this.#parts.client.call("POST", this.#path(route), body);
+  }
+
+  /** @param {string} route */
+  #path(route) {
+    return `/sessions/${this.id}/${route}`;
+  }
+
+  /** @param {{state: string, replyId?: string}} latest */
   async #catchUp({ state, replyId }) {
-    const { messages } = await this.#parts.client.call("GET", `/sessions/${this.id}/messages`);
+    const { messages } = await this.#parts.client.call("GET", this.#path("messages"));
     if (this.#following.signal.aborted) return;
     this.#parts.conversation.replaceAll(messages);
-    this.#awaitsOpening = state === "idle" && messages.at(-1)?.role === "assistant";
+    const last = messages.at(-1);
+    this.#awaitsOpening = state === "idle" && last?.role === "assistant";
+    this.unansweredId = last?.role === "user" && state !== "failed" ? last.id : "";
     hideBanner("network", "unavailable", "unexpected");
-    if (state === "running") this.#running.add(replyId);
     if (state === "failed") this.#offerAgain({ code: "reply_lost", message: "" });
+    for (const reply of this.replies.running) if (reply.id !== replyId) this.replies.end(reply);
+    if (replyId) {
+      const reply = this.replies.get(replyId);
+      reply.isDone ||= state !== "running" && !this.#hasConnected;
+      if (!reply.isDone) this.#fetchFromItsBeginning(reply);
+    }
+    this.#isConnected = this.#hasConnected = true;
+  }
+
+  /**
+   * For a reply of which this page has missed some or all.
+   * @param {Reply} reply
+   */
+  async #fetchFromItsBeginning(reply) {
+    if (this.#fetched.has(reply.id)) return;
+    this.#fetched.add(reply.id);
+    const { client, conversation, onChange } = this.#parts;
+    const [path, { signal }] = [this.#path(`replies/${reply.id}/events`), this.#following];
+    let answerId = "";
+    await client.retrying(signal, async () => {
+      conversation.dropDraft(reply.id);
+      for await (const event of client.events("GET", path, signal)) {
+        if (event.type === "message" && event.role === "assistant") answerId = event.id;
+        this.#receive(event);
+        onChange();
+      }
+      return reply.isDone;
+    });
+    // The server keeps a reply's audio only briefly.
+    if (answerId && !reply.received && !reply.isSilenced && this.replies.isOwn(reply))
+      await this.playAgain(answerId).catch(showProblem);
   }
 
   /** @param {any} event */
   #receive(event) {
     const { conversation } = this.#parts;
-    if (event.replyId) this.#running.add(event.replyId);
+    const reply = event.replyId ? this.replies.get(event.replyId) : undefined;
+    if (event.type === "message") {
+      this.#awaitsOpening = false;
+      this.unansweredId = reply ? "" : event.id;
+      if (reply) reply.questionId ||= event.id;
+    }
+    if (event.type === "message" || event.type === "message.changed")
+      return conversation.showMessage(event);
+    if (!reply) return this.#notify(event);
     switch (event.type) {
-      case "message":
-        this.#awaitsOpening = false;
-        return conversation.showMessage(event);
       case "reply.delta":
-        return conversation.extendDraft(event.replyId, event.text);
-      case "model.loading":
-        return showNotice(
-          "loading",
-          gettext("A model is being loaded. The first time, its download can take a few minutes."),
-        );
-      case "voice.fallback":
-        log("TTS-FALLBACK", `${event.from} → ${event.to}: ${event.reason}`);
-        return showNotice(
-          "fallback",
-          gettext("The usual voice is not available, so another one speaks."),
-        );
-      case "error":
-        return event.replyId && event.code !== "tts_failed"
-          ? this.#offerAgain(event)
-          : showProblem(event);
-      case "done":
-        this.#running.delete(event.replyId);
-        conversation.dropDraft(event.replyId);
-        return this.#sound(event);
+        return conversation.extendDraft(reply.id, event.text);
       case "audio.chunk":
-        return this.#sound(event);
+        hideBanner("loading");
+        return this.replies.add(reply, event);
+      case "done":
+        hideBanner("loading");
+        if (event.outcome === "failed") conversation.markBrokenOff(reply.id);
+        else conversation.dropDraft(reply.id);
+        return this.replies.end(reply);
+      case "error":
+        return event.code === "tts_failed" ? this.#notify(event) : this.#offerAgain(event);
+      default:
+        return this.#notify(event);
     }
   }
 
   /** @param {any} event */
-  #sound(event) {
-    hideBanner("loading");
-    if (this.#held) this.#held.push(event);
-    else if (event.type === "done") {
-      if (event.replyId === this.#speaking) this.#parts.player.finish();
-    } else if (!this.#silenced.has(event.replyId)) {
-      this.#speaking = event.replyId;
-      this.#parts.player.play(event);
+  #notify(event) {
+    if (event.type === "error") showProblem(event);
+    if (event.type === "model.loading") {
+      showNotice(
+        "loading",
+        gettext("A model is being loaded. The first time, its download can take a few minutes."),
+      );
+    }
+    if (event.type === "voice.fallback") {
+      log("TTS-FALLBACK", `${event.from} → ${event.to}: ${event.reason}`);
+      showNotice("fallback", gettext("The usual voice is not available, so another one speaks."));
     }
   }
 
@@ -184,7 +271,7 @@ export class Session {
   #offerAgain(problem) {
     const action = () => {
       this.#parts.player.unlock();
-      this.#post("reply").catch(showProblem);
+      this.askForReply().catch(showProblem);
     };
     showProblem(problem, { label: gettext("Ask again"), action });
   }

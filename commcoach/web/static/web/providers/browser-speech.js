@@ -25,6 +25,8 @@ export class BrowserSpeech {
   #awaitingSentenceEnd = [];
   #isStarted = false;
   #isHearing = false;
+  /** It would take the coach's words for the user's, and gives us no audio to tell them apart. */
+  canWatch = false;
 
   /**
    * @param {import("../controller.js").ProviderEvents} events
@@ -52,6 +54,10 @@ export class BrowserSpeech {
   async sentenceEnd() {
     if (this.#assembler.text)
       await new Promise((resolve) => this.#awaitingSentenceEnd.push(() => resolve(0)));
+  }
+
+  async finish() {
+    await this.#collectLastWords();
   }
 
   async stop() {
@@ -122,7 +128,12 @@ export class BrowserSpeech {
     const text = this.#assembler.take();
     if (text) {
       this.#context.log("STT-FINAL", text);
-      this.#events.onFinal({ id: crypto.randomUUID(), text, isStored: false });
+      this.#events.onFinal({
+        id: crypto.randomUUID(),
+        text,
+        isStored: false,
+        silentMs: SILENCE_TIMEOUT_MS,
+      });
     }
     for (const resolve of this.#awaitingSentenceEnd.splice(0)) resolve();
   }

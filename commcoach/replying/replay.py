@@ -1,0 +1,39 @@
+"""Speaks one of the coach's messages again. No audio is stored, so it is made anew."""
+
+import asyncio
+
+from commcoach.conversations.models import Message, Outcome, Role, Session
+from commcoach.instances import allowances
+from commcoach.replying import pipeline
+from commcoach.replying.events import Done, Event
+from commcoach.replying.following import QUIET_SECONDS, Events
+from commcoach.services import Services
+from voice.failure import Failure
+from voice.jobs.bus import Inbox
+from voice.tasks import cancel
+
+
+def charge_for(session: Session, key: str) -> Message:
+    if (message := session.messages.filter(key=key, role=Role.ASSISTANT).first()) is None:
+        raise Failure("not_found", "The coach has no such message in this session.")
+    allowances.syntheses().spend(session.user_id)
+    return message
+
+
+async def speak_again(services: Services, session: Session, message: Message) -> Events:
+    events = Inbox("")
+
+    async def emit(event: Event) -> None:
+        events.put_nowait(event.payload())
+
+    async def speak() -> None:
+        await pipeline.recite(services, message.text, message.language, session.voice(), emit)
+        await emit(Done(outcome=Outcome.COMPLETE))
+
+    speaking = asyncio.create_task(speak())
+    try:
+        while not (speaking.done() and events.empty()):
+            yield await events.next(QUIET_SECONDS)
+        speaking.result()
+    finally:
+        await cancel(speaking)

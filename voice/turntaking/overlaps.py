@@ -1,0 +1,59 @@
+"""A sound during the coach's reply: is it the user's turn, or should the coach go on?"""
+
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz
+
+from voice.turntaking.phrases import is_a_backchannel, objects, words_of
+
+# In seconds.
+LONGEST_ECHO = 1.5
+"""The coach pauses at the sound, so its echo cannot last."""
+NEARLY_OVER = 0.5
+"""With this little of the reply left, "yes" is an answer to it."""
+CUTTING_IN = 2.5
+"""Whoever speaks this early in a reply had not finished."""
+RESUME_AFTER_NOISE, RESUME_WITHOUT_WORDS = 0.7, 5.0
+
+ECHOS_LIKENESS = 80
+"""In percent."""
+LEAST_CONFIDENCE = 0.45
+"""Below it, a short sound's words are the recogniser's guess."""
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Where the coach was when it paused."""
+
+    last_words: str
+    played: float
+    left: float
+    has_echo: bool = True
+    """As far as the client can tell. A browser's echo cancellation still lets some through."""
+
+    def is_a_turn(self, text: str, language: str, confidence: float, seconds: float) -> bool:
+        is_answerable = self.left <= NEARLY_OVER
+        if is_a_backchannel(text, language) and not is_answerable:
+            return False
+        if seconds > LONGEST_ECHO:
+            return True
+        if objects(text, language):
+            return self._likeness_of(text) < 100
+        may_be_echo = self.has_echo or not is_answerable
+        is_echo = may_be_echo and self._likeness_of(text) >= ECHOS_LIKENESS
+        return confidence >= LEAST_CONFIDENCE and not is_echo
+
+    @property
+    def cut_into_an_answer(self) -> bool:
+        return self.played < CUTTING_IN and self.left > NEARLY_OVER
+
+    def _likeness_of(self, text: str) -> float:
+        heard, said = (f" {' '.join(words_of(one))} " for one in (text, self.last_words))
+        return fuzz.partial_ratio(heard, said) if len(heard) <= len(said) else 0
+
+
+def should_resume(seconds: float, *, has_sound: bool, has_words: bool) -> bool:
+    """For a coach that has paused for this many seconds of audio, in which no turn has ended."""
+    if not has_sound:
+        return seconds >= RESUME_AFTER_NOISE
+    return seconds >= RESUME_WITHOUT_WORDS and not has_words
