@@ -179,6 +179,11 @@ class Reply(models.Model):
     def __str__(self) -> str:
         return str(self.key)
 
+    @property
+    def may_be_playing(self) -> bool:
+        began = self.speaking_since
+        return bool(began and timezone.now() - began < self.audio_ms * _MILLISECOND)
+
     def note_played(self, played_ms: float | None) -> None:
         """Without the client's word, the audio is taken to have played since it was sent."""
         if played_ms is None:

@@ -43,8 +43,11 @@ def store_final(
         first_interim_ms=latencies.first_interim_ms,
         final_ms=latencies.final_ms,
     )
-    is_answered = options.reply and options.turn_end == "pause"
-    return turn, reply_state.open_reply_or_its_refusal(message) if is_answered else None
+    if options.reply and options.turn_end == "pause":
+        return turn, reply_state.open_reply_or_its_refusal(message)
+    if options.reply:  # The user had more to say after all.
+        reply_state.supersede_drafts(session)
+    return turn, None
 
 
 def _from_the_turns_start(final: EndedTurn) -> list[Word]:

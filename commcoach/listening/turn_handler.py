@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 import structlog
 
@@ -16,14 +15,12 @@ from commcoach.listening.finals import final_message, store_final
 from commcoach.listening.floor_writer import FloorWriter
 from commcoach.listening.stopwatch import Latencies, Stopwatch
 from commcoach.replying import posts
-from commcoach.replying.events import Stored, events_topic
 from commcoach.replying.interrupting import interrupt
 from commcoach.replying.runner import start_reply
 from commcoach.services import Services
 from commcoach.telemetry import measures
 from commcoach.wire import Wire
 from voice.audio import RATE
-from voice.jobs.bus import BusDown
 from voice.stt.transcriber import EndedTurn
 from voice.turntaking.floor import Floor
 
@@ -127,7 +124,7 @@ class TurnHandler:
         """Before the turn is stored, so that its prompt holds only what the user had heard."""
         report, alarm.was_the_user = alarm.report, True
         if report.reply_id:
-            await interrupt(self._services.bus, self._session, report.reply_id, report.played_ms)
+            await interrupt(self._services, self._session, report.reply_id, report.played_ms)
 
     async def _store(self, ended: EndedTurn) -> Turn:
         position = self._chunks.position_of(ended.end)
@@ -149,9 +146,7 @@ class TurnHandler:
         if reply:
             await start_reply(self._services, reply)
         else:
-            with suppress(BusDown):
-                topic = events_topic(self._session.id)
-                await self._services.bus.publish(topic, Stored.about(turn.message).payload())
+            await posts.announce(self._services, turn.message)
         return turn
 
 

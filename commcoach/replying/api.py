@@ -88,7 +88,7 @@ async def interrupt(
     heard = heard or InterruptionIn()
     if heard.reply_id:
         await query(reply_state.with_key, session, heard.reply_id)
-    await interrupting.interrupt(services_of(request).bus, session, heard.reply_id, heard.played_ms)
+    await interrupting.interrupt(services_of(request), session, heard.reply_id, heard.played_ms)
     return Status(204, None)
 
 

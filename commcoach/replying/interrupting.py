@@ -9,15 +9,26 @@ from commcoach.conversations.models import CutShort, Outcome, Reply, Session
 from commcoach.database import query
 from commcoach.replying import reply_state
 from commcoach.replying.events import Changed, changes_topic, events_topic
-from commcoach.replying.runner import announce_change
-from voice.jobs.bus import Bus, BusDown
+from commcoach.replying.runner import announce_change, start_reply
+from commcoach.services import Services
+from voice.jobs.bus import BusDown
 
 LOOK_AGAIN_SECONDS = 0.5
 
 
-async def interrupt(bus: Bus, session: Session, key: UUID | None, played_ms: float | None) -> None:
+async def interrupt(
+    services: Services, session: Session, key: UUID | None, played_ms: float | None
+) -> None:
     """Without a key, whatever runs or still plays. Returns once the history is up to date."""
-    running, changes = await query(_interrupt, session, key, played_ms)
+
+    async def change_and_draft_again() -> tuple[list[str], list[Changed]]:
+        running, changes, redraft = await query(_interrupt, session, key, played_ms)
+        if redraft:
+            await start_reply(services, redraft)
+        return running, changes
+
+    running, changes = await services.background.see_through(change_and_draft_again())
+    bus = services.bus
     with suppress(BusDown):  # The rows have changed, and the replies will see that.
         for change in changes:
             await bus.publish(events_topic(session.id), change.payload())
@@ -31,7 +42,7 @@ async def interrupt(bus: Bus, session: Session, key: UUID | None, played_ms: flo
 @transaction.atomic
 def _interrupt(
     session: Session, key: UUID | None, played_ms: float | None
-) -> tuple[list[str], list[Changed]]:
+) -> tuple[list[str], list[Changed], Reply | None]:
     session.lock()
     rows = reply_state.interruptible(session, key)
     meant = next((row for row in rows if row.speaking_since and not row.ended_at), None)
@@ -45,7 +56,9 @@ def _interrupt(
         elif change := _cut_down(row):
             changes.append(change)
         row.save()
-    return running, changes
+    # Its prompt held sentences that the user has not heard.
+    draft = reply_state.drafts(session).last() if changes else None
+    return running, changes, draft and reply_state.open_reply_or_its_refusal(draft.question)
 
 
 def _cut_down(row: Reply) -> Changed | None:

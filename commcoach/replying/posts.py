@@ -12,11 +12,12 @@ from django.utils import timezone
 
 from commcoach.conversations.models import OPENING_KEY, Message, Reply, Role, Session, Turn, new_key
 from commcoach.database import query
+from commcoach.instances import allowances
 from commcoach.limits import limits
 from commcoach.replying import reply_state
 from commcoach.replying.abandoned_turns import store_abandoned_turns
 from commcoach.replying.events import Stored, events_topic
-from commcoach.replying.runner import start_reply
+from commcoach.replying.runner import announce_change, start_reply
 from commcoach.services import Services
 from voice.failure import Failure
 from voice.jobs.bus import BusDown
@@ -48,15 +49,24 @@ async def post_text(
 async def post_without_asking(
     services: Services, session: Session, text: str, key: str | None
 ) -> Message:
-    message = await query(_store_alone, session, _checked(text), key or new_key())
-    with suppress(BusDown):
-        await services.bus.publish(events_topic(session.id), Stored.about(message).payload())
+    store = partial(_store_part, session, _checked(text), key or new_key())
+    await store_abandoned_turns(services.bus, session)
+    await announce(services, message := await query(store))
     return message
 
 
+async def announce(services: Services, message: Message) -> None:
+    """For a message without a reply, which would otherwise do this."""
+    with suppress(BusDown):
+        topic = events_topic(message.session_id)
+        await services.bus.publish(topic, Stored.about(message).payload())
+    await announce_change(services.bus, message.session)
+
+
 async def post_transcript(services: Services, session: Session, transcript: Transcription) -> Reply:
+    key = f"seg-{new_key()}"  # As a final's, which tells other tabs that the reply is not theirs.
     await store_abandoned_turns(services.bus, session)
-    return await _ask(services, partial(_store_transcript, session, transcript, new_key()))
+    return await _ask(services, partial(_store_transcript, session, transcript, key))
 
 
 async def ask_again(services: Services, session: Session) -> Reply:
@@ -94,7 +104,15 @@ def _checked(text: str) -> str:
 
 
 @transaction.atomic
-def _store_alone(session: Session, text: str, key: str) -> Message:
+def _store_part(session: Session, text: str, key: str) -> Message:
+    message = _stored_once(session, text, key)
+    if not message.replies.exists():
+        allowances.replies().spend(session.user_id)
+        reply_state.supersede_drafts(session)
+    return message
+
+
+def _stored_once(session: Session, text: str, key: str) -> Message:
     session.lock()
     return (
         _posted_before(session, text, key)
@@ -108,7 +126,7 @@ def _store_text(
     session: Session, text: str, key: str, silent_for: float | None
 ) -> tuple[Reply, bool]:
     """The message's reply, and whether it is a new one."""
-    question = _store_alone(session, text, key)
+    question = _stored_once(session, text, key)
     if reply := session.replies.filter(question=question).last():
         return reply, False
     if silent_for is not None:

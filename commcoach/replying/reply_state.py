@@ -39,8 +39,16 @@ class Standing:
 def open_reply(question: Message) -> Reply:
     """Call under the session's lock. Replies whose audio has not begun give way to this one."""
     allowances.replies().spend(question.session.user_id)
-    _undecided(question.session).filter(speaking_since=None).update(outcome=Outcome.SUPERSEDED)
+    supersede_drafts(question.session)
     return _new_reply(question)
+
+
+def drafts(session: Session) -> QuerySet[Reply]:
+    return _undecided(session).filter(speaking_since=None)
+
+
+def supersede_drafts(session: Session) -> None:
+    drafts(session).update(outcome=Outcome.SUPERSEDED)
 
 
 def open_reply_or_its_refusal(question: Message) -> Reply:
@@ -81,12 +89,14 @@ def ask_again(session: Session) -> Reply:
 
 
 def interruptible(session: Session, key: UUID | None) -> list[Reply]:
-    """That reply. Without a key, those that run and the last whose audio began."""
+    """That reply. Without a key, those that run, the latest, and one that may still be playing."""
     _end_expired(session)
     if key:
         return list(_rows(session).filter(key=key))
     last_spoken = session.replies.exclude(speaking_since=None).order_by("-id").values("id")[:1]
-    return list(_rows(session).filter(Q(ended_at=None, outcome="") | Q(id__in=last_spoken)))
+    latest = session.replies.order_by("-id").values("id")[:1]
+    rows = list(_rows(session).filter(Q(ended_at=None) | Q(id__in=last_spoken) | Q(id__in=latest)))
+    return [row for row in rows if row == rows[-1] or not row.ended_at or row.may_be_playing]
 
 
 def set_floor(session: Session, seconds: float) -> None:

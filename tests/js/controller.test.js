@@ -94,6 +94,20 @@ test("a paused answer can be resumed, until the user says something new", async 
   ]);
 });
 
+test("a voice pauses the coach, a false alarm resumes it, and a tap meanwhile stops it", async () => {
+  const { controller, calls, provider } = await listening();
+  provider.canWatch = true;
+  controller.ttsPlaying();
+  provider.events.onVoice();
+  provider.events.onFalseAlarm();
+  provider.events.onVoice();
+  assert.deepEqual([controller.state, controller.canInterrupt], ["interrupted", true]);
+  controller.interrupt();
+  provider.events.onFalseAlarm();
+  assert.deepEqual(calls, ["pause playback", "resume playback", "pause playback", "stop playback"]);
+  assert.equal(provider.isHearing, true);
+});
+
 test("a failed provider ends listening, and no other takes its place", async () => {
   const { controller, calls, providers } = await listening();
   providers[0].events.onFailed({ code: "stt_failed" });

@@ -57,13 +57,13 @@ class Resumer:
             if seq > settled:
                 await self.sockets[-1].socket.send(frame)
 
-    async def send(self, pcm, times=1):
+    async def send(self, pcm, times=1, **fields):
         """With `times=0`, it is captured while the network is gone."""
         if pcm is COMMIT:
-            frame = json.dumps({"type": "commit"})
+            frame = json.dumps({"type": "commit", **fields})
         else:
             self.seq += 1
-            frame = audio_message(self.seq, pcm)
+            frame = audio_message(self.seq, pcm, **fields)
         self._sent.append((self.seq, frame))
         for _ in range(times):
             await self.sockets[-1].socket.send(frame)

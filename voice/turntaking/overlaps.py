@@ -17,6 +17,8 @@ RESUME_AFTER_NOISE, RESUME_WITHOUT_WORDS = 0.7, 5.0
 
 ECHOS_LIKENESS = 80
 """In percent."""
+FEWEST_WORDS_FOR_A_LIKENESS = 3
+"""Fewer must be the very same: "what" is much like "that"."""
 LEAST_CONFIDENCE = 0.45
 """Below it, a short sound's words are the recogniser's guess."""
 
@@ -37,19 +39,21 @@ class Overlap:
             return False
         if seconds > LONGEST_ECHO:
             return True
-        if objects(text, language):
-            return self._likeness_of(text) < 100
-        may_be_echo = self.has_echo or not is_answerable
-        is_echo = may_be_echo and self._likeness_of(text) >= ECHOS_LIKENESS
-        return confidence >= LEAST_CONFIDENCE and not is_echo
+        is_an_objection = objects(text, language)
+        is_plainly_meant = is_answerable or is_an_objection or text.endswith("?")
+        if (self.has_echo or not is_plainly_meant) and self._is_repeated_by(text):
+            return False
+        return is_an_objection or confidence >= LEAST_CONFIDENCE
 
     @property
     def cut_into_an_answer(self) -> bool:
         return self.played < CUTTING_IN and self.left > NEARLY_OVER
 
-    def _likeness_of(self, text: str) -> float:
+    def _is_repeated_by(self, text: str) -> bool:
         heard, said = (f" {' '.join(words_of(one))} " for one in (text, self.last_words))
-        return fuzz.partial_ratio(heard, said) if len(heard) <= len(said) else 0
+        if len(words_of(text)) < FEWEST_WORDS_FOR_A_LIKENESS or len(heard) > len(said):
+            return heard in said
+        return fuzz.partial_ratio(heard, said) >= ECHOS_LIKENESS
 
 
 def should_resume(seconds: float, *, has_sound: bool, has_words: bool) -> bool:

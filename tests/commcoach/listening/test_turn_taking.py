@@ -1,6 +1,8 @@
 """The policy through the socket. The waits are so long here that only audio can end them."""
 
 import asyncio
+import itertools
+import random
 
 import numpy as np
 import pytest
@@ -9,7 +11,9 @@ from django.utils import timezone
 from benchmarks.loopback import until
 from commcoach.conversations.models import Message, Reply, Session
 from tests.support.client import of_type, spoken, written
-from tests.support.fakes import COUGH, Gate, sentence, silence, word
+from tests.support.fakes import COUGH, Gate, sentence, silence, text_of, word
+from tests.support.resuming import COMMIT, Resumer
+from voice.audio import to_pcm
 from voice.turntaking import patience
 
 NO_WAIT, OKAY, DONE = 495, 496, 498
@@ -96,13 +100,32 @@ async def test_in_manual_mode_no_pause_and_no_lost_connection_brings_a_reply(app
     assert Reply.objects.count() == 1
 
 
-async def test_text_can_be_stored_in_parts_and_answered_once(owner, session):
+@pytest.mark.parametrize("how", ["spoken", "posted"])
+async def test_words_after_done_supersede_the_draft_and_are_answered(app, owner, session, how):
+    app.coach.scripts = [[Gate()]]
+    events, speech = await owner.events(session), await owner.stream(session, turnEnd="manual")
+    await speech.say(sentence(1))
+    await speech.send("commit")
+    await until(lambda: app.coach.prompts)
+    if how == "spoken":
+        await speech.say(sentence(2))
+    else:
+        await owner.http.post(f"{session}/message", json={"text": "w2"})
+    await events.next("done", outcome="superseded")
+    await speech.send("commit")
+    await events.next("done", outcome="complete")
+    assert [line["content"] for line in app.coach.prompts[-1].history] == ["w1", "w2"]
+
+
+async def test_text_can_be_stored_in_parts_and_answered_once(owner, session, limit):
+    limit(replies_per_minute=4)
     for text in "One", "One", "Two":
         stored = await owner.http.post(f"{session}/message", json={"text": text, "messageId": text})
         assert (stored.status_code, stored.json()["text"]) == (201, text)
     await (await owner.sse("POST", f"{session}/reply")).through("done", outcome="complete")
     assert [text for _, text in await owner.history(session)] == ["One", "Two", "Answer number 1!"]
     assert (await owner.http.post(f"{session}/reply")).status_code == 409
+    assert (await owner.http.post(f"{session}/message", json={"text": "More"})).status_code == 429
 
 
 @pytest.fixture
@@ -144,6 +167,39 @@ async def test_a_real_interruption_cuts_the_reply_before_it_is_answered(
     assert [text for _, text in await owner.history(session)][:3] == heard
 
 
+@pytest.mark.parametrize("seed", range(12))
+async def test_whatever_the_timing_of_pauses_replies_taps_and_cuts_each_word_is_stored_once(
+    app, owner, session, voice, seed
+):
+    chance, numbers, said = random.Random(seed), itertools.count(1), []
+    voice.seconds = 1
+    events, client = await owner.events(session), Resumer(session, reply=True)
+    await client.connect(owner)
+    for alarm in range(8):
+        said += (words := list(itertools.islice(numbers, chance.randint(1, 6))))
+        marks = {}
+        if chunks := of_type(events.seen, "audio.chunk")[-1:] * chance.randint(0, 1):
+            place = {"replyId": chunks[0]["replyId"], "playedMs": chance.randint(0, 1500)}
+            marks = {"overlap": {"id": alarm, "text": chunks[0]["sentence"], **place}}
+        pcm = to_pcm(sentence(*words, then=chance.uniform(0.1, 4)))
+        for start in range(0, len(pcm), 16_000):
+            await client.send(pcm[start : start + 16_000], **marks)
+            if chance.random() < 0.08:
+                client.cut()
+                await client.connect(owner)
+        await asyncio.sleep(chance.choice([0, 0.02, 0.15]))
+        if (tap := chance.choice(["manual", "stateChange", "interrupt", None])) == "interrupt":
+            await owner.http.post(f"{session}/interrupt")
+        elif tap:
+            await client.send(COMMIT, reason=tap)
+    await client.finish()
+    await until(lambda: not Reply.objects.filter(ended_at=None).exists())
+    stored = [text for role, text in await owner.history(session) if role == "user"]
+    assert " ".join(stored) == text_of(*said)
+    assert not Reply.objects.filter(outcome__in=["superseded", "failed"], audio_ms__gt=0).exists()
+    assert Reply.objects.last().outcome != "superseded"
+
+
 async def test_words_before_a_reload_are_stored_at_once(owner, session):
     speech = await owner.stream(session, **ID)
     await speech.say(word(1))
@@ -152,7 +208,7 @@ async def test_words_before_a_reload_are_stored_at_once(owner, session):
     await until(Message.objects.exists, 10)
 
 
-@pytest.mark.parametrize("then", ["types", "speaks"])
+@pytest.mark.parametrize("then", ["types", "posts a part", "speaks"])
 @pytest.mark.parametrize("is_noticed", [True, False], ids=["cut", "silent"])
 async def test_an_abandoned_turn_comes_before_what_the_user_says_next(
     owner, session, then, is_noticed
@@ -165,6 +221,9 @@ async def test_an_abandoned_turn_comes_before_what_the_user_says_next(
     await asyncio.sleep(0.2 if is_noticed else 1.1)
     if then == "types":
         await owner.post(session, "w2")
+    elif then == "posts a part":
+        await owner.http.post(f"{session}/message", json={"text": "w2"})
+        await owner.sse("POST", f"{session}/reply")
     else:
         await (await owner.stream(session, streamId="stream-2")).say(sentence(2))
     await until(lambda: Message.objects.filter(role="assistant").exists(), 10)

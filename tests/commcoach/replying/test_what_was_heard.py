@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
+from benchmarks.loopback import until
 from commcoach.conversations.models import Reply
 from tests.support.client import of_type, spoken, written
 from tests.support.fakes import Gate
@@ -68,13 +69,25 @@ async def test_a_reply_without_a_voice_keeps_what_was_shown(app, owner):
     assert [one["text"] for one in await interrupt(owner, session, playedMs=0)] == ["Read this"]
 
 
-async def test_naming_an_earlier_reply_leaves_the_next_one_running(app, owner, session):
-    app.coach.scripts = [THREE, [gate := Gate(), "Still here."]]
+async def test_a_late_report_has_the_next_reply_drafted_again(app, owner, session):
+    app.coach.scripts = [THREE, [Gate()], ["Still here."]]
     first = (await owner.ask(session, "Hi"))[0]["replyId"]
-    second = await owner.post(session, "More")
+    events = await owner.events(session)
+    await owner.post(session, "More")
+    await until(lambda: len(app.coach.prompts) == 2)
     await interrupt(owner, session, replyId=first, playedMs=10)
-    gate.set()
-    assert written(await second.through("done", outcome="complete")) == "Still here."
+    assert written(await events.through("done", outcome="complete")) == "Still here."
+    assert app.coach.prompts[-1].history[1]["content"] == "First one."
+
+
+async def test_repeating_an_interruption_spares_what_was_heard_before(app, owner, session):
+    app.coach.scripts = [THREE, [Gate()]]
+    await owner.ask(session, "Hi")
+    Reply.objects.update(speaking_since=F("speaking_since") - timedelta(minutes=10))
+    await (await owner.post(session, "More")).next("message")
+    for _ in range(2):
+        messages = await interrupt(owner, session, playedMs=0)
+    assert [message["text"] for message in messages] == ["".join(THREE), "More"]
 
 
 async def test_a_bad_interruption_is_refused_and_changes_nothing(app, owner, session):

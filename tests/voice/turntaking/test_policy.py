@@ -210,10 +210,23 @@ def test_only_the_users_own_words_take_the_floor(text, language, confidence, sec
     assert overlap.is_a_turn(text, language, confidence, seconds) == is_a_turn
 
 
-@pytest.mark.parametrize("text", ["Yes.", "Tea."])
+@pytest.mark.parametrize("text", ["Yes.", "Tea.", "No."])
 def test_a_word_at_the_end_of_a_question_is_its_answer(text):
-    overlap = Overlap("Would you like tea?", played=1, left=0.2, has_echo=False)
+    overlap = Overlap("Would you like tea, yes or no?", played=1, left=0.2, has_echo=False)
     assert overlap.is_a_turn(text, "en", 0.8, 0.4)
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "language", "has_echo"),
+    [
+        ("I think that is a fine start.", "What?", "en", True),
+        ("Das ist ein guter Anfang.", "Was?", "de", True),
+        ("You should stop doing that.", "Stop.", "en", False),
+        ("Tell me about your last job.", "About my last job?", "en", False),
+    ],
+)
+def test_words_like_the_coachs_can_still_be_the_users(said, text, language, has_echo):
+    assert Overlap(said, 4, math.inf, has_echo).is_a_turn(text, language, 0.9, 1)
 
 
 def test_the_coach_goes_on_after_noise_but_never_over_words():

@@ -63,6 +63,11 @@ export class Controller {
     return may && !this.muted && this.state === "botSpeaking";
   }
 
+  /** Also while the coach yields: people say "wait" as they reach for the button. */
+  get canInterrupt() {
+    return this.state === "botSpeaking" || this.pausedBy === "voice";
+  }
+
   get canResume() {
     return this.pausedBy !== undefined;
   }

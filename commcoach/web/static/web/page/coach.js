@@ -1,15 +1,12 @@
 import { Controller } from "../controller.js";
 import { Player } from "../player.js";
 import { Problem } from "../problem.js";
-import { BrowserSpeech } from "../providers/browser-speech.js";
-import { StreamedStt } from "../providers/streamed-stt.js";
-import { PASSING_ERRORS } from "../stream.js";
 import { hideBanner, showNotice, showProblem } from "./banner.js";
-import { renderControls, renderLevel } from "./controls.js";
+import { renderControls } from "./controls.js";
 import { Conversation } from "./conversation.js";
-import { log } from "./debug.js";
 import { setListening } from "./device.js";
 import { element, randomId } from "./dom.js";
+import { Providers, showListeningProblem } from "./providers.js";
 import { linkToReport } from "./report.js";
 import { choices, renderBriefing, waitsUntilDone } from "./scenario.js";
 import { Session } from "./session.js";
@@ -26,12 +23,11 @@ export class Coach {
   /** @type {Promise<Session> | undefined} */
   #opening;
   #attempt = 0;
-  #activity = { link: "listening", isUploading: false };
+  #providers;
+  #isUploading = false;
   #isSwitching = false;
   #mustSwitch = false;
   #unsent = { text: "", id: "" };
-  /** @type {Set<object>} Providers that hold speech which the server may lack, in any session. */
-  #undelivered = new Set();
 
   player = new Player({
     onPlaying: () => this.controller.ttsPlaying(),
@@ -45,7 +41,8 @@ export class Coach {
 
   /** @type {Controller} */
   controller = new Controller({
-    newProvider: (name, events) => this.#newProvider(name, events),
+    newProvider: (name, events) =>
+      this.#providers.make(name, /** @type {Session} */ (this.#session), events),
     playback: {
       pause: () => this.player.pause(),
       resume: () => this.player.resume(),
@@ -56,13 +53,23 @@ export class Coach {
       this.#conversation.showMessage({ id, role: "user", text });
       this.#session?.replies.claim(id);
     },
-    onProblem: (problem) => this.#showListeningProblem(problem),
+    onProblem: (problem) => showListeningProblem(problem, this.#session),
     onChange: () => this.render(),
   });
 
   /** @param {import("../client.js").Client} client */
   constructor(client) {
     this.#client = client;
+    this.#providers = new Providers({
+      instanceId: client.instanceId,
+      player: this.player,
+      isShown: (session) => this.sessionId === session.id,
+      onDisabled: () => {
+        this.#mustSwitch = true;
+        this.checkProvider();
+      },
+      onChange: () => this.render(),
+    });
   }
 
   get sessionId() {
@@ -70,7 +77,7 @@ export class Coach {
   }
 
   get hasUnsentSpeech() {
-    return this.#undelivered.size > 0;
+    return this.#providers.hasUnsentSpeech;
   }
 
   /** Whether the coach waits for the user to say that they are done. */
@@ -81,8 +88,12 @@ export class Coach {
   }
 
   render() {
-    const isThinking = !!this.#session?.isThinking;
-    renderControls(this.controller, { ...this.#activity, isThinking, awaitsDone: this.awaitsDone });
+    renderControls(this.controller, {
+      link: this.#providers.link,
+      isThinking: !!this.#session?.isThinking,
+      isUploading: this.#isUploading,
+      awaitsDone: this.awaitsDone,
+    });
     this.player.echoMs = this.controller.isWatching ? ECHO_MS.watched : ECHO_MS.unwatched;
     this.#conversation.showInterim(this.controller.liveTranscript);
     element("choices").disabled = this.controller.isMicOn;
@@ -93,10 +104,10 @@ export class Coach {
 
   /** The big button. */
   async tap() {
-    if (this.controller.state === "botSpeaking") {
-      this.controller.interrupt();
-    } else if (this.awaitsDone) {
+    if (this.awaitsDone) {
       await this.done();
+    } else if (this.controller.canInterrupt) {
+      this.controller.interrupt();
     } else if (this.controller.isMicOn) {
       this.controller.stop();
     } else {
@@ -149,12 +160,12 @@ export class Coach {
   /** @param {Blob} recording */
   async upload(recording) {
     this.controller.userMovedOn();
-    this.#activity.isUploading = true;
+    this.#isUploading = true;
     this.render();
     try {
       await (await this.#ensureSession()).upload(recording);
     } finally {
-      this.#activity.isUploading = false;
+      this.#isUploading = false;
       this.render();
     }
   }
@@ -247,88 +258,10 @@ export class Coach {
 
   #forgetSession() {
     this.#attempt++;
-    this.#activity.link = "listening";
+    this.#providers.link = "listening";
     this.#session?.close();
     this.#session = this.#opening = undefined;
     rememberInAddress();
-  }
-
-  /**
-   * @param {string} name
-   * @param {import("../controller.js").ProviderEvents} events
-   */
-  #newProvider(name, events) {
-    const session = /** @type {Session} */ (this.#session);
-    // A provider can outlast its session on the page, while it delivers its last words.
-    const isShown = () => this.sessionId === session.id;
-    /** @type {typeof events} */
-    const own = {
-      ...events,
-      onInterim: (text) => {
-        if (!isShown()) return;
-        // Our own recogniser holds the reply back by itself.
-        if (text && name !== "streamedStt") session.dropUnheard();
-        events.onInterim(text);
-      },
-      onFinal: (final) => isShown() && events.onFinal(final),
-      onFailed: (problem) => {
-        if (isShown()) events.onFailed(problem);
-        else if (problem.recording) this.#showListeningProblem(problem, session);
-      },
-    };
-    if (name !== "streamedStt") return new BrowserSpeech(own, { language: session.language, log });
-    return new StreamedStt(own, {
-      instanceId: this.#client.instanceId,
-      sessionId: session.id,
-      log,
-      onLevel: renderLevel,
-      playedLevel: (agoMs) => this.player.levelAgo(agoMs),
-      coachsPosition: () => session.replies.position,
-      onLink: (link, problem) => isShown() && this.#showLink(link, problem),
-      onUndelivered: (has) => (has ? this.#undelivered.add(own) : this.#undelivered.delete(own)),
-      onDisabled: () => {
-        this.#mustSwitch = true;
-        this.checkProvider();
-      },
-      upload: (recording) => this.#rescue(session, recording),
-    });
-  }
-
-  /**
-   * @param {string} link
-   * @param {Problem} [problem]
-   */
-  #showLink(link, problem) {
-    if (problem) showProblem(problem);
-    else if (link !== "reconnecting" && this.#activity.link === "reconnecting")
-      hideBanner(...PASSING_ERRORS);
-    this.#activity.link = link;
-    this.render();
-  }
-
-  /**
-   * @param {Problem} problem
-   * @param {Session} [session]
-   */
-  #showListeningProblem(problem, session = this.#session) {
-    const { recording } = problem;
-    if (!(recording && session)) return showProblem(problem);
-    showProblem(problem, {
-      label: gettext("Send what I said"),
-      action: () => this.#rescue(session, recording),
-    });
-  }
-
-  /**
-   * Uploads speech that the stream did not take.
-   * @param {Session} session
-   * @param {Blob} recording
-   */
-  async #rescue(session, recording) {
-    await session.upload(recording).catch((problem) => {
-      if (problem.code !== "no_speech")
-        this.#showListeningProblem(Object.assign(problem, { recording }), session);
-    });
   }
 }
 

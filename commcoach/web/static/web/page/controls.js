@@ -17,8 +17,8 @@ export function renderControls(controller, activity) {
     hearing: isHearing,
     deaf: isMicOn && !isHearing && !controller.isWatching,
   });
-  if (coachSpeaks) dress("talk", "speaking", gettext("Interrupt"));
-  else if (activity.awaitsDone) dress("talk", "done", gettext("I'm done"));
+  if (activity.awaitsDone) dress("talk", "done", gettext("I'm done"));
+  else if (controller.canInterrupt) dress("talk", "speaking", gettext("Interrupt"));
   else if (isMicOn) dress("talk", "stop", gettext("Stop listening"));
   else dress("talk", "mic", gettext("Start talking"));
   if (canResume) dress("pause", "play", gettext("Resume"));
@@ -47,7 +47,7 @@ function statusOf(controller, { link, isThinking, isUploading, awaitsDone }) {
       ? gettext("Reconnecting… Keep talking, your words are kept.")
       : gettext("Reconnecting… Keep this page open.");
   }
-  if (isWatching) return gettext("Your coach is speaking. Talk or tap to interrupt.");
+  if (isWatching) return gettext("Your coach is speaking. Talk to interrupt.");
   if (state === "botSpeaking" && isMicOn)
     return gettext("Not listening while your coach is speaking. Tap to interrupt.");
   if (state === "botSpeaking") return gettext("Your coach is speaking. Tap to interrupt.");

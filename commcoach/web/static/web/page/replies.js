@@ -6,13 +6,16 @@
  * @property {any[]} waiting Chunks that the player has not been given.
  * @property {number} received The latest chunk's index.
  * @property {number} audioMs
- * @property {string[]} sentences
+ * @property {{before: string, text: string, offsetMs: number}} sentence The latest.
  * @property {boolean} isDone
  * @property {boolean} isSilenced
  * @property {boolean} isPlaying
  */
 
-const FROM_A_PAGE_OR_STREAM = /^(page|seg)-/;
+const FROM_A_PAGE_OR_STREAM = /^(page-|seg-|opening$)/;
+/** A quick speaker's pace, and how much of the coach's text an echo can come from. */
+const CHARACTERS_A_MS = 0.02;
+const ECHOED_CHARACTERS = 100;
 
 /** Decides which replies this tab plays, and knows how much of each was heard. */
 export class Replies {
@@ -43,7 +46,10 @@ export class Replies {
     const reply = this.#replies.get(chunk?.replyId);
     if (!reply) return {};
     const playedMs = chunk.offsetMs + Math.min(intoMs, chunk.duration_ms);
-    return { replyId: reply.isStored ? reply.id : undefined, playedMs, leftMs, text: chunk.words };
+    const { before, text, offsetMs } = chunk.within;
+    const said = before + text.slice(0, 10 + CHARACTERS_A_MS * (playedMs - offsetMs));
+    const latest = said.slice(-ECHOED_CHARACTERS).toWellFormed();
+    return { replyId: reply.isStored ? reply.id : undefined, playedMs, leftMs, text: latest };
   }
 
   /** @param {string} id */
@@ -57,7 +63,8 @@ export class Replies {
    */
   get(id, isStored = true) {
     const reply = this.#replies.get(id) ?? {
-      ...{ id, isStored, questionId: "", waiting: [], received: 0, audioMs: 0, sentences: [] },
+      ...{ id, isStored, questionId: "", waiting: [], received: 0, audioMs: 0 },
+      sentence: { before: "", text: "", offsetMs: 0 },
       ...{ isDone: false, isSilenced: false, isPlaying: false },
     };
     // A reply that was not this tab's by the time of the next one will not be.
@@ -86,10 +93,11 @@ export class Replies {
   add(reply, chunk) {
     if (chunk.chunk_index <= reply.received) return;
     reply.received = chunk.chunk_index;
-    if (chunk.sentence) reply.sentences = [...reply.sentences.slice(-1), chunk.sentence];
-    const words = reply.sentences.join("").slice(-500).toWellFormed();
+    const offsetMs = reply.audioMs;
+    if (chunk.sentence)
+      reply.sentence = { before: reply.sentence.text, text: chunk.sentence, offsetMs };
     if (!reply.isSilenced)
-      reply.waiting.push({ ...chunk, replyId: reply.id, offsetMs: reply.audioMs, words });
+      reply.waiting.push({ ...chunk, replyId: reply.id, offsetMs, within: reply.sentence });
     reply.audioMs += chunk.duration_ms;
     this.#play();
   }
@@ -104,6 +112,7 @@ export class Replies {
   silence() {
     const { replyId, playedMs } = this.position;
     const cut = this.#player.unfinished.map((chunk) => this.get(chunk.replyId));
+    cut.push(...[...this.#replies.values()].filter((reply) => reply.isPlaying));
     this.#player.stop();
     return [...new Set(cut)].flatMap((reply) =>
       this.drop(reply, reply.id === replyId ? playedMs : 0),
@@ -137,17 +146,21 @@ export class Replies {
     );
   }
 
+  /** Something newer takes their place, if they have not begun. */
+  dropReplays() {
+    for (const reply of this.unheard) if (!reply.isStored) this.drop(reply);
+  }
+
+  /** One reply at a time, so that their chunks do not mix. */
   #play() {
-    if (this.#isHeld) return;
-    for (const reply of this.#replies.values()) {
-      if (reply.waiting.length && this.isOwn(reply)) {
-        reply.isPlaying = true;
-        for (const chunk of reply.waiting.splice(0)) this.#player.play(chunk);
-      }
-      if (reply.isPlaying && reply.isDone) {
-        reply.isPlaying = false;
-        this.#player.finish();
-      }
-    }
+    const replies = [...this.#replies.values()];
+    const reply =
+      replies.find((r) => r.isPlaying) ?? replies.find((r) => r.waiting.length && this.isOwn(r));
+    if (!reply || this.#isHeld) return;
+    reply.isPlaying = !reply.isDone;
+    for (const chunk of reply.waiting.splice(0)) this.#player.play(chunk);
+    if (!reply.isDone) return;
+    this.#player.finish();
+    this.#play();
   }
 }

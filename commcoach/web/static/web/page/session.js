@@ -15,6 +15,8 @@ import { Replies } from "./replies.js";
  * @property {() => void} onChange
  */
 
+const PASSING = ["network", "unavailable"];
+
 /** The session on the page: its events go to the conversation, the replies and the banner. */
 export class Session {
   #parts;
@@ -84,6 +86,7 @@ export class Session {
    * @param {number} [silentMs] For spoken text: how long ago it ended.
    */
   async send(text, messageId, silentMs) {
+    this.replies.dropReplays();
     this.replies.claim(messageId);
     await this.#ask("message/stream", { text, messageId, silentMs });
   }
@@ -116,6 +119,7 @@ export class Session {
 
   /** @param {string} messageId One of the coach's. */
   async playAgain(messageId) {
+    this.replies.dropReplays();
     const reply = this.replies.get(randomId(), false);
     this.replies.claim(reply.id);
     const path = this.#path(`messages/${messageId}/speech`);
@@ -146,8 +150,15 @@ export class Session {
 
   /** @param {{replyId: string, playedMs: number}[]} interruptions */
   #report(interruptions) {
-    for (const heard of interruptions)
-      this.#inOrder(() => this.#call("interrupt", heard)).catch(showProblem);
+    for (const heard of interruptions) {
+      const post = () => this.#call("interrupt", heard).then(() => true);
+      this.#inOrder(post).catch((problem) =>
+        // Without holding up what the user sends next.
+        PASSING.includes(problem.code)
+          ? this.#parts.client.retrying(undefined, post)
+          : showProblem(problem),
+      );
+    }
   }
 
   /**
@@ -187,7 +198,7 @@ export class Session {
     const last = messages.at(-1);
     this.#awaitsOpening = state === "idle" && last?.role === "assistant";
     this.unansweredId = last?.role === "user" && state !== "failed" ? last.id : "";
-    hideBanner("network", "unavailable", "unexpected");
+    hideBanner(...PASSING, "unexpected");
     if (state === "failed") this.#offerAgain({ code: "reply_lost", message: "" });
     for (const reply of this.replies.running) if (reply.id !== replyId) this.replies.end(reply);
     if (replyId) {
