@@ -65,9 +65,11 @@ def _cut_down(row: Reply) -> Changed | None:
     """For a reply that had been sent whole."""
     if not (answer := row.answer) or not row.sentences or (row.played_ms or 0) >= row.audio_ms:
         return None
+    if (heard := row.heard_part_of(answer.text)) == answer.text and answer.cut_short:
+        return None  # It has been reported before.
     if row.outcome == Outcome.COMPLETE:
         row.outcome = Outcome.INTERRUPTED
-    answer.text = row.heard_part_of(answer.text)
+    answer.text = heard
     answer.cut_short = answer.cut_short or CutShort.INTERRUPTED
     change = Changed.about(answer)
     if answer.text:

@@ -101,7 +101,7 @@ class _Runner:
     async def _answer(self) -> None:
         await self._lease.wait_for_turn()
         question = self._reply.question
-        voice = self._reply.session.voice() if self._reply.is_aloud else None
+        voice = await query(self._reply.session.voice) if self._reply.is_aloud else None
         try:
             if question.role == Role.USER:
                 prompt = await query(prompt_for, self._reply)

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 from voice.turntaking.phrases import is_a_backchannel, objects, words_of
 
 # In seconds.
-LONGEST_ECHO = 1.5
+USUAL_ECHO, LONGEST_ECHO = 0.9, 1.5
 """The coach pauses at the sound, so its echo cannot last."""
 NEARLY_OVER = 0.5
 """With this little of the reply left, "yes" is an answer to it."""
@@ -19,7 +19,7 @@ ECHOS_LIKENESS = 80
 """In percent."""
 FEWEST_WORDS_FOR_A_LIKENESS = 3
 """Fewer must be the very same: "what" is much like "that"."""
-LEAST_CONFIDENCE = 0.45
+LEAST_CONFIDENCE, LEAST_CONFIDENCE_OVER_ECHO = 0.45, 0.75
 """Below it, a short sound's words are the recogniser's guess."""
 
 
@@ -43,7 +43,10 @@ class Overlap:
         is_plainly_meant = is_answerable or is_an_objection or text.endswith("?")
         if (self.has_echo or not is_plainly_meant) and self._is_repeated_by(text):
             return False
-        return is_an_objection or confidence >= LEAST_CONFIDENCE
+        is_expected = text.endswith("?") or is_a_backchannel(text, language)
+        may_be_misheard_echo = self.has_echo and seconds <= USUAL_ECHO and not is_expected
+        least = LEAST_CONFIDENCE_OVER_ECHO if may_be_misheard_echo else LEAST_CONFIDENCE
+        return is_an_objection or confidence >= least
 
     @property
     def cut_into_an_answer(self) -> bool:

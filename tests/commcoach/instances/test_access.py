@@ -9,6 +9,7 @@ from tests.support.models import encode
 
 INSTANCE = "/{slug:instance_id}"
 SESSION = f"{INSTANCE}/sessions/{{uuidstr:session_id}}"
+MESSAGE, REPLY = "{slug:message_id}", "{uuidstr:reply_id}"
 
 # The status for the owner, a teammate, an outsider and nobody.
 ROUTES = {
@@ -22,6 +23,9 @@ ROUTES = {
     ("POST", f"{SESSION}/token"): (200, 404, 404, 401),
     ("GET", f"{SESSION}/messages"): (200, 404, 404, 401),
     ("POST", f"{SESSION}/message/stream"): (200, 404, 404, 401),
+    ("POST", f"{SESSION}/message"): (201, 404, 404, 401),
+    ("POST", f"{SESSION}/messages/{MESSAGE}/speech"): (200, 404, 404, 401),
+    ("GET", f"{SESSION}/replies/{REPLY}/events"): (200, 404, 404, 401),
     ("POST", f"{SESSION}/audio/stream"): (200, 404, 404, 401),
     ("GET", f"{SESSION}/events"): (200, 404, 404, 401),
     ("POST", f"{SESSION}/interrupt"): (204, 404, 404, 401),
@@ -51,6 +55,9 @@ def test_every_route_has_a_row():
 @pytest.mark.parametrize(("method", "route"), ROUTES)
 async def test_each_route_admits_only_those_who_belong(app, owner, session, method, route):
     path = route.replace(SESSION, session).replace(INSTANCE, owner.prefix)
+    if MESSAGE in route or REPLY in route:
+        *_, answer, _ = await owner.ask(session, "Hi")
+        path = path.replace(MESSAGE, answer["id"]).replace(REPLY, answer["replyId"])
     body = {"content": encode(sentence(1))} if "audio" in route else {"json": {"text": "Hi"}}
     statuses = []
     for caller in reversed(CALLERS):  # The owner last, who may delete the session.

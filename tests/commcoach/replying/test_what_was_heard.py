@@ -70,14 +70,17 @@ async def test_a_reply_without_a_voice_keeps_what_was_shown(app, owner):
 
 
 async def test_a_late_report_has_the_next_reply_drafted_again(app, owner, session):
-    app.coach.scripts = [THREE, [Gate()], ["Still here."]]
+    app.coach.scripts = [THREE, [Gate()], [gate := Gate(), "Still here."]]
     first = (await owner.ask(session, "Hi"))[0]["replyId"]
     events = await owner.events(session)
     await owner.post(session, "More")
     await until(lambda: len(app.coach.prompts) == 2)
-    await interrupt(owner, session, replyId=first, playedMs=10)
+    for _ in range(2):
+        await interrupt(owner, session, replyId=first, playedMs=10)
+    gate.set()
     assert written(await events.through("done", outcome="complete")) == "Still here."
     assert app.coach.prompts[-1].history[1]["content"] == "First one."
+    assert Reply.objects.count() == 3
 
 
 async def test_repeating_an_interruption_spares_what_was_heard_before(app, owner, session):

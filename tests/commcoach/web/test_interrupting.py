@@ -111,8 +111,13 @@ async def test_muted_or_turned_off_nothing_is_sent_and_the_page_says_so(site, vi
 async def test_an_answer_that_was_sent_whole_stops_and_can_be_played_again(site, visitor, how):
     await tell_a_story(site, visitor)
     await expect(visitor.page.get_by_role("button", name="Play again")).to_be_visible()
-    await visitor.press("Pause")
-    await visitor.press("Resume")
+    for _ in range(3):  # As after a false alarm that is at once followed by another.
+        await visitor.page.evaluate("pause.click()")
+        await visitor.until("contexts[0].state === 'suspended'")
+        await visitor.page.evaluate("pause.click(); pause.click()")
+        await asyncio.sleep(0.1)
+        await visitor.press("Resume")
+    await visitor.until(f"playedSeconds > {await visitor.page.evaluate('playedSeconds')}")
     if how == "tap":
         await visitor.press("Interrupt")
     await visitor.type("Shorter, please")

@@ -197,6 +197,7 @@ REPLY = "Tell me about a time when you had to wait. What did you do?"
         ("about a time when", "en", 0.9, 0.8, False),
         ("What did you", "en", 0.9, 0.5, False),
         ("Wait.", "en", 0.9, 0.3, False),
+        ("Meet.", "en", 0.6, 0.4, False),
         ("Bye.", "en", 0.3, 0.3, False),
         ("No, wait.", "en", 0.3, 0.7, True),
         ("Nein.", "de", 0.3, 0.3, True),

@@ -17,7 +17,7 @@ const USUAL_LEVEL = 0.1;
 const QUIETEST_VOICE = 0.002;
 const ABOVE_NOISE = 3;
 const ABOVE_ECHO = 2;
-const UNKNOWN_GAIN = 0.3;
+const UNKNOWN_GAIN = 0.6;
 /** What is left of a sound in the room after one frame. */
 const DECAY = 0.7;
 

@@ -25,6 +25,7 @@ export class Player {
   /** @type {{chunk: any, at: number, buffer: AudioBuffer}[]} */
   #scheduled = [];
   #freeAt = 0;
+  #resumed = Promise.resolve();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #blockTimer;
   #isActive = false;
@@ -74,7 +75,7 @@ export class Player {
       this.#context = new AudioContext({ sampleRate: RATE });
       this.#context.onstatechange = () => this.#watchForBlock();
     }
-    if (!this.isPaused) this.#context.resume().catch(() => {}); // Reported as a block.
+    if (!this.isPaused) this.#resumed = this.#context.resume().catch(() => {}); // Shows as a block.
     return this.#context;
   }
 
@@ -114,7 +115,8 @@ export class Player {
 
   pause() {
     this.isPaused = true;
-    this.#context?.suspend();
+    // Suspended while it is still resuming, Chromium's context freezes for good.
+    this.#resumed.then(() => (this.isPaused ? this.#context?.suspend() : undefined));
   }
 
   resume() {
@@ -157,9 +159,10 @@ export class Player {
 
   #watchForBlock() {
     clearTimeout(this.#blockTimer);
+    const before = this.#context?.currentTime;
     this.#blockTimer = setTimeout(() => {
-      const isBlocked = this.#isActive && !this.isPaused && this.#context?.state !== "running";
-      if (isBlocked) this.#events.onBlocked?.();
+      const stands = this.#context?.state !== "running" || this.#context.currentTime === before;
+      if (this.#isActive && !this.isPaused && stands) this.#events.onBlocked?.();
     }, UNBLOCK_WITHIN_MS);
   }
 }
