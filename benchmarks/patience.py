@@ -2,7 +2,7 @@
 
 import argparse
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -40,6 +40,8 @@ from voice.turntaking.floor import Floor
 
 SHORTEST_ANSWER, LONGEST_SENTENCE = 8, 6
 """Seconds, with the silence at a recording's ends."""
+NOTICED_AFTER = 0.2
+"""A live server learns this late that the user has gone on, so each replayed pause is longer."""
 
 
 def is_whole(answer: Recording) -> bool:
@@ -47,8 +49,8 @@ def is_whole(answer: Recording) -> bool:
     return ends_a_sentence(answer.text) or answer.text.islower()
 
 
-async def first_audios(speaker: Speaker, recording: Recording) -> list[float]:
-    """When each reply began, in seconds after the recording's last word."""
+async def first_audios(speaker: Speaker, recording: Recording, finals: list[float]) -> list[float]:
+    """When each reply began, in seconds after the last word. Adds the last final's time."""
     session = await speaker.new_session(recording.language)
     events: asyncio.Queue[tuple[float, str]] = asyncio.Queue()
     following = asyncio.create_task(follow(speaker, session, events))
@@ -56,6 +58,7 @@ async def first_audios(speaker: Speaker, recording: Recording) -> list[float]:
     end = recording.speech_span[1]
     heard = await speaker.say(session, np.pad(recording.samples, (0, 2 * RATE)), reply=True)
     await cancel(following)
+    finals += [at - end for at, _ in heard.finals[-1:]]
     seen = [events.get_nowait() for _ in range(events.qsize())]
     return [at - heard.began - end for at, kind in seen if kind == "audio.chunk"]
 
@@ -65,7 +68,7 @@ async def live(answers: Sequence[Recording], read: Sequence[Recording], count: i
         stand_ins = {"ELEVENLABS_BASE_URL": voice, "ELEVENLABS_API_KEY": "stand-in"}
         with temporary_deployment(stand_ins | {"COACH_BASE_URL": coach}) as demo:
             speaker = Speaker(demo.serve().url, demo.key)
-            audios = [await first_audios(speaker, answer) for answer in answers]
+            audios = [await first_audios(speaker, answer, []) for answer in answers]
             cut = sum(any(at < 0 for at in times) for times in audios)
             print(f"cut into {cut} of {len(answers)} spontaneous answers")
             whole = [t[-1] for a, t in zip(answers, audios, strict=True) if is_whole(a) and t]
@@ -74,8 +77,10 @@ async def live(answers: Sequence[Recording], read: Sequence[Recording], count: i
                 "long read passages": [r for r in read if r.seconds >= SHORTEST_ANSWER],
                 "short read sentences": [r for r in read if r.seconds < LONGEST_SENTENCE],
             }.items():
-                audios = [await first_audios(speaker, clip) for clip in clips[:count]]
+                finals: list[float] = []
+                audios = [await first_audios(speaker, clip, finals) for clip in clips[:count]]
                 print(f"first audio after {name}: {spread([t[-1] for t in audios if t])}")
+                print(f"  their finals: {spread(finals)}", flush=True)
 
 
 class Replay:
@@ -124,14 +129,18 @@ async def curves(answers: Sequence[Recording], plot: Path | None) -> None:
     replayed = [await replay.pauses(answer) for answer in answers]
     wait = median(one[2] for a, one in zip(answers, replayed, strict=True) if is_whole(a))
 
-    def cut_ins(which: int, longer_than: float) -> int:
-        return sum(max(one[which], default=-np.inf) > longer_than for one in replayed)  # type: ignore[arg-type]
+    def cut_ins(pauses: Iterable[list[float]], longer_than: float) -> int:
+        return sum(any(pause + NOTICED_AFTER > longer_than for pause in one) for one in pauses)
 
+    silences, excesses, _ = zip(*replayed, strict=True)
     shifts = [step / 10 for step in range(-7, 13)]
-    ours = [(round(wait + shift, 2), cut_ins(1, shift)) for shift in shifts]
-    plain = [(seconds, cut_ins(0, seconds)) for seconds, _ in ours]
-    print(f"replayed, at a median wait of {wait:.2f} s: {cut_ins(1, 0)} of {len(answers)}", end="")
-    print(f" are cut into, and by plain silence {cut_ins(0, wait)}")
+    ours = [(round(wait + shift, 2), cut_ins(excesses, shift)) for shift in shifts]
+    plain = [(seconds, cut_ins(silences, seconds)) for seconds, _ in ours]
+    print(
+        f"replayed, at a median wait of {wait:.2f} s: {cut_ins(excesses, 0)} of {len(answers)}",
+        end="",
+    )
+    print(f" are cut into, and by plain silence {cut_ins(silences, wait)}")
     if plot:
         chart = pygal.XY(
             js=[],

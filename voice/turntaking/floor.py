@@ -10,7 +10,7 @@ from voice.turntaking.patience import WHILE_THINKING, Answer, patience_after
 WITHOUT_WORDS = 2.0
 """The longest that a sound holds the floor unless it shows words."""
 NEW_SOUND_AFTER = 0.6
-SHORTEST_HESITATION, LONGEST_HESITATING = 0.3, 6.0
+SHORTEST_HESITATION, LONGEST_HESITATING = 0.3, 8.0
 """The recogniser drops most "um"s, so a voice without words counts as one, but not for ever."""
 
 type Speech = Sequence[tuple[float, float]]
@@ -29,7 +29,7 @@ class Floor:
         self._voiced_to = self._recognised_to = 0.0
         self._sound_holds_until = self._patient_until = -math.inf
         self._answer: Answer | None = None
-        self._answer_ends = self._voice_ends = 0.0
+        self._answer_ends = 0.0
         self._is_answered = True
 
     @property
@@ -69,10 +69,12 @@ class Floor:
         pauses = [start - end for (_, end), (start, _) in pairwise(speech)]
         if self._answer and (was_cut_into or not self._is_answered):
             seconds += self._answer.seconds
-            pause = WHILE_THINKING if was_cut_into else speech[0][0] - self._voice_ends
-            pauses += [self._answer.longest_pause, pause]
-        self._answer = Answer(text, language, seconds, max(pauses, default=0))
-        self._answer_ends = self._voice_ends = speech[-1][1]
+            pauses += [self._answer.longest_pause, speech[0][0] - self._answer_ends]
+            was_cut_into |= self._answer.was_cut_into
+        else:
+            was_cut_into = False
+        self._answer = Answer(text, language, seconds, max(pauses, default=0), was_cut_into)
+        self._answer_ends = speech[-1][1]
         self._is_answered = False
         self._patient_until = (
             self._audio_began_at + self._answer_ends + patience_after(self._answer)
@@ -83,7 +85,6 @@ class Floor:
         """A turn has ended without words."""
         start, end = speech[0][0], speech[-1][1]
         if not self._is_answered and end - start >= SHORTEST_HESITATION:
-            self._voice_ends = end
             silent_to = min(end + WHILE_THINKING, self._answer_ends + LONGEST_HESITATING)
             self._patient_until = max(self._patient_until, self._audio_began_at + silent_to)
         self._sound_holds_until = now + WITHOUT_WORDS

@@ -9,12 +9,10 @@ from voice.turntaking.endings import is_unfinished
 from voice.turntaking.phrases import begins_with_an_opener, is_an_opener
 
 # All in seconds.
-AFTER_A_SENTENCE, AFTER_A_LONG_ANSWER, WHILE_THINKING = 0.76, 1.35, 3.0
+AFTER_A_SENTENCE, AFTER_A_LONG_ANSWER, WHILE_THINKING = 0.76, 1.38, 3.0
 SHORT_ANSWER, LONG_ANSWER = 4.0, 6.0
-HESITANT_PAUSE = 0.6
+HESITANT_PAUSE = 0.35
 """Whoever has paused this long and gone on is not saying one short sentence."""
-THINKING_PAUSE, THINKING_MARGIN = 1.5, 0.6
-"""Whoever has paused this long and gone on is given that much more the next time."""
 WORDS_A_SECOND = 2.5
 
 
@@ -26,6 +24,7 @@ class Answer:
     language: str
     seconds: float
     longest_pause: float = 0
+    was_cut_into: bool = False
     is_punctuated: bool = True
 
     @classmethod
@@ -36,10 +35,8 @@ class Answer:
 
 def patience_after(answer: Answer) -> float:
     text, language = answer.last_words, answer.language
-    if _breaks_off(answer):
+    if answer.was_cut_into or _breaks_off(answer):
         return WHILE_THINKING
-    if answer.longest_pause >= THINKING_PAUSE:
-        return min(WHILE_THINKING, answer.longest_pause + THINKING_MARGIN)
     if answer.longest_pause >= HESITANT_PAUSE or begins_with_an_opener(text, language):
         return AFTER_A_LONG_ANSWER
     share = min(1, max(0, (answer.seconds - SHORT_ANSWER) / (LONG_ANSWER - SHORT_ANSWER)))

@@ -62,7 +62,7 @@ class Room:
         (Answer(DONE, "en", 20), 1.2, 1.45),
         (Answer(DONE, "en", 3, longest_pause=0.7), 1.2, 1.45),
         (Answer("Well, I like the team.", "en", 2), 1.2, 1.45),
-        (Answer(DONE, "en", 20, longest_pause=2), 2.3, 3),
+        (Answer(DONE, "en", 20, was_cut_into=True), 3, 3),
         (Answer("I applied because.", "en", 2), 3, 3),
         (Answer("What I am having is", "en", 2), 3, 3),
         (Answer("Hmm, gute Frage.", "de", 1), 3, 3),
@@ -81,7 +81,7 @@ def test_an_answer_grows_over_its_pauses_and_the_next_starts_afresh():
     room.hear(1.4)
     assert room.is_held
     room.say(DONE, 1)
-    assert room.wait() == pytest.approx(2.6, abs=0.02)
+    assert room.wait() == pytest.approx(1.38, abs=0.02)
     room.hear(5)
     room.say(DONE, 1)
     assert room.wait() < 0.85
@@ -105,7 +105,7 @@ def test_a_hesitation_extends_the_wait_but_noise_cannot_for_ever():
     assert room.is_held
     while room.is_held:
         room.say("", 0.5)
-    assert room.position - ended < 7.5
+    assert room.position - ended < 9.5
 
 
 def test_without_audio_the_clock_counts_and_the_wait_does_not_come_back():
