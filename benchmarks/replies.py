@@ -22,7 +22,9 @@ async def follow(speaker: Speaker, session: str, events: asyncio.Queue[tuple[flo
     async with speaker.http() as http, http.stream("GET", f"{session}/events") as response:
         async for line in response.aiter_lines():
             if line.startswith("data:"):
-                events.put_nowait((time.monotonic(), json.loads(line[5:])["type"]))
+                event = json.loads(line[5:])
+                if event.get("outcome") != "superseded":  # The turn's real reply is still to come.
+                    events.put_nowait((time.monotonic(), event["type"]))
 
 
 async def converse(speaker: Speaker, clips: Sequence[Recording]) -> list[tuple[float, float]]:
