@@ -106,10 +106,10 @@ export class Session {
   /** @param {Blob} recording */
   async upload(recording) {
     await this.#earlierPosts; // It does not hold up others in turn, since it can take minutes.
-    const { replyId } = await this.#parts.client.begin(this.#path("audio/stream"), recording);
+    const first = await this.#parts.client.begin(this.#path("audio/stream"), recording);
     // What was held back answered only the first half of this sentence.
-    this.dropUnheard(replyId);
-    this.replies.claim(replyId);
+    this.dropUnheard(first.replyId);
+    this.#claim(first);
   }
 
   /** Speaks a scenario's opening line, once, if nothing has been said since. */
@@ -167,7 +167,16 @@ export class Session {
    */
   async #ask(route, body) {
     const first = await this.#inOrder(() => this.#parts.client.begin(this.#path(route), body));
-    this.replies.claim(first.replyId);
+    this.#claim(first);
+  }
+
+  /**
+   * Its question too, since a reply that is drafted again gets another id.
+   * @param {{id?: string, replyId: string}} firstEvent
+   */
+  #claim({ id, replyId }) {
+    this.replies.claim(replyId);
+    if (id) this.replies.claim(id);
   }
 
   /** @param {() => Promise<any>} post */
